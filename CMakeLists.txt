@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(wellposed VERSION 0.1.0 LANGUAGES C DESCRIPTION "Reconstruction with error bars and nothing to tune")
+
+option(WP_TESTS "Build the C tests and benchmarks" OFF)
+option(WP_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(WP_WERROR "Treat warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(PkgConfig REQUIRED)
+include(cmake/Layers.cmake)
+
+add_library(wp_settings INTERFACE)
+target_include_directories(wp_settings INTERFACE include src)
+target_compile_definitions(wp_settings INTERFACE _GNU_SOURCE)
+target_compile_options(wp_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $<$<BOOL:${WP_WERROR}>:-Werror>)
+if(WP_SANITIZE)
+  add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB layers CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(layer IN LISTS layers)
+  get_filename_component(folder ${layer} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
+if(WP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+    add_subdirectory(bench)
+  endif()
+endif()

@@ -1,0 +1,11 @@
+# wp_layer(NAME [SOURCES file...] [USES layer...] [LIBRARIES target...])
+# A layer is a static library of its folder's C files. Its tests link it alone, which keeps the layering honest.
+function(wp_layer name)
+  cmake_parse_arguments(layer "" "" "SOURCES;USES;LIBRARIES" ${ARGN})
+  if(NOT layer_SOURCES)
+    file(GLOB_RECURSE layer_SOURCES CONFIGURE_DEPENDS *.c)
+  endif()
+  list(TRANSFORM layer_USES PREPEND wp_)
+  add_library(wp_${name} STATIC ${layer_SOURCES})
+  target_link_libraries(wp_${name} PUBLIC wp_settings ${layer_USES} ${layer_LIBRARIES})
+endfunction()

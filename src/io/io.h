@@ -1,0 +1,56 @@
+/* Arrays in files: one reader and one writer over every format. Values are float32 in C order. Neither is for
+ * use from two threads at once, though separate ones are. The calling thread's locale must be "C". */
+#pragma once
+
+#include "base/scope.h"
+#include "base/shape.h"
+
+typedef enum {
+    WP_AXIS_UNKNOWN, /* the file does not say: every axis of an NPY file, the pages of a plain TIFF */
+    WP_AXIS_SPACE,   /* x, y, z, or the rows of a table */
+    WP_AXIS_TIME,
+    WP_AXIS_CHANNEL /* channels, colours, or a table's signal columns */
+} wp_axis_kind;
+
+typedef struct {
+    wp_axis_kind kind;
+    double step;      /* the distance between samples, in `unit`; 0 if unknown */
+    const char *unit; /* as the file spells it; NULL if unknown */
+} wp_axis;
+
+typedef struct wp_file_format wp_file_format;
+
+/* What an array is, apart from its values. Axes are in the file's own order. */
+typedef struct {
+    wp_shape shape;
+    wp_axis axes[WP_MAX_RANK];
+    const char *value_unit;       /* NULL if unknown */
+    const wp_file_format *format; /* where it came from; NULL for an array in memory */
+    const void *extras;           /* what only `format` can carry over to a result: WCS cards, the axis column */
+} wp_layout;
+
+typedef struct wp_source wp_source;
+
+/* Opens FILE or FILE:PATH, recognising the format by content. Several files of one shape make a stack. */
+wp_source *wp_source_open(wp_scope *scope, const char *const *names, size_t count);
+
+/* Borrows `values`. */
+wp_source *wp_source_wrap(wp_scope *scope, const float *values, const wp_shape *shape);
+
+const wp_layout *wp_source_layout(const wp_source *source);
+
+/* Fills `values`, packed in the region's shape. NaN means not measured. */
+bool wp_source_read(wp_source *source, const wp_region *region, float *values);
+float *wp_source_read_all(wp_scope *scope, wp_source *source);
+
+/* The format that --format NAME asks for, or with a NULL name the input's own if it can hold float32 and else
+ * TIFF (NPY for an array in memory). Refuses one that can't hold `layout`. */
+const wp_file_format *wp_output_format(wp_error *error, const char *name, const wp_layout *layout);
+const char *wp_format_extension(const wp_file_format *format);
+
+typedef struct wp_sink wp_sink;
+
+/* Regions come in any order, and cover the array once. The file is whole when wp_sink_finish returns true. */
+wp_sink *wp_sink_create(wp_scope *scope, const char *path, const wp_file_format *format, const wp_layout *layout);
+bool wp_sink_write(wp_sink *sink, const wp_region *region, const float *values);
+bool wp_sink_finish(wp_sink *sink);

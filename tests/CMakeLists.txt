@@ -1,0 +1,15 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# tests/LAYER/test_NAME.c is a program that links that layer, and the other C files of its folder.
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(program IN LISTS programs)
+  get_filename_component(layer ${program} DIRECTORY)
+  get_filename_component(name ${program} NAME_WE)
+  string(REPLACE "test_" "test_${layer}_" target ${name})
+  file(GLOB helpers CONFIGURE_DEPENDS ${layer}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  add_executable(${target} ${program} ${helpers})
+  target_include_directories(${target} PRIVATE .)
+  target_link_libraries(${target} PRIVATE wp_${layer} PkgConfig::cmocka)
+  add_test(NAME ${target} COMMAND ${target})
+endforeach()
