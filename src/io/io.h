@@ -16,6 +16,7 @@ typedef struct {
     wp_axis_kind kind;
     double step;      /* the distance between samples, in `unit`; 0 if unknown */
     const char *unit; /* as the file spells it; NULL if unknown */
+    double origin;    /* where sample 0 lies on a table's axis; else 0 */
 } wp_axis;
 
 typedef struct wp_file_format wp_file_format;
@@ -34,6 +35,24 @@ typedef struct wp_source wp_source;
 /* Opens FILE or FILE:PATH, recognising the format by content. Several files of one shape make a stack. */
 wp_source *wp_source_open(wp_scope *scope, const char *const *names, size_t count);
 
+/* How to take a text table. All zero is the default; other formats ignore it. */
+typedef struct {
+    bool no_axis;        /* every column is data, as in a matrix or an image saved as CSV */
+    const char *columns; /* names or numbers from 1, as "Time,Ch2" or "1,3-5"; the first one picked is the axis */
+} wp_table_options;
+
+wp_source *wp_source_open_with(wp_scope *scope, const char *const *names, size_t count,
+                               const wp_table_options *options);
+
+/* One of the numeric arrays in a file that can hold several. */
+typedef struct {
+    const char *path; /* what follows the colon in FILE:PATH */
+    wp_shape shape;
+} wp_entry;
+
+/* The arrays of an HDF5, MAT, FITS or OME-TIFF file; none for other formats. */
+bool wp_file_entries(wp_scope *scope, const char *file, const wp_entry **entries, size_t *count);
+
 /* Borrows `values`. */
 wp_source *wp_source_wrap(wp_scope *scope, const float *values, const wp_shape *shape);
 
@@ -46,11 +65,16 @@ float *wp_source_read_all(wp_scope *scope, wp_source *source);
 /* The format that --format NAME asks for, or with a NULL name the input's own if it can hold float32 and else
  * TIFF (NPY for an array in memory). Refuses one that can't hold `layout`. */
 const wp_file_format *wp_output_format(wp_error *error, const char *name, const wp_layout *layout);
-const char *wp_format_extension(const wp_file_format *format);
+const char *wp_format_extension(const wp_file_format *format); /* without the dot */
 
 typedef struct wp_sink wp_sink;
 
-/* Regions come in any order, and cover the array once. The file is whole when wp_sink_finish returns true. */
+/* Regions come in any order, and cover the array once. The file appears, whole, when wp_sink_finish returns true;
+ * until then whatever was at `path` is untouched. What `layout` points to must outlive the sink. */
 wp_sink *wp_sink_create(wp_scope *scope, const char *path, const wp_file_format *format, const wp_layout *layout);
 bool wp_sink_write(wp_sink *sink, const wp_region *region, const float *values);
 bool wp_sink_finish(wp_sink *sink);
+
+/* The three steps above, for an array that is all in memory. */
+bool wp_write_array(wp_error *error, const char *path, const wp_file_format *format, const wp_layout *layout,
+                    const float *values);

@@ -1,0 +1,76 @@
+/* The list of formats, and the choice among them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/format.h"
+
+/* In the order in which they are tried: MAT 7.3 is also HDF5, and MRC and text have no sure signature. */
+static const wp_file_format *const FORMATS[] = {
+    &wp_npy_format,
+    &wp_png_format,
+    &wp_jpeg_format,
+};
+
+const wp_file_format *wp_recognise(const wp_reader *reader) {
+    for (size_t i = 0; i < WP_COUNT(FORMATS); i++)
+        if (FORMATS[i]->recognise && FORMATS[i]->recognise(reader))
+            return FORMATS[i];
+    return NULL;
+}
+
+static const wp_file_format *named(const char *name) {
+    char word[16];
+    if (snprintf(word, sizeof word, " %s ", name + (*name == '.')) >= (int)sizeof word)
+        return NULL;
+    for (size_t i = 0; i < WP_COUNT(FORMATS); i++)
+        if (FORMATS[i]->create && strcasestr(FORMATS[i]->names, word))
+            return FORMATS[i];
+    return NULL;
+}
+
+const wp_file_format *wp_output_format(wp_error *error, const char *name, const wp_layout *layout) {
+    const wp_file_format *own = layout->format;
+    if (!name) {
+        wp_error unused = {0};
+        if (!own)
+            return &wp_npy_format;
+        return !own->lossy && (!own->holds || own->holds(&unused, layout)) ? own : &wp_npy_format;
+    }
+    const wp_file_format *format = named(name);
+    if (!format) {
+        wp_refuse(error, "there is no output format '%s': choose npy, tif, ome, fits, mrc, dv, h5, mat, csv or png",
+                  name);
+        return NULL;
+    }
+    return !format->holds || format->holds(error, layout) ? format : NULL;
+}
+
+const char *wp_format_extension(const wp_file_format *format) {
+    return format->extension;
+}
+
+bool wp_region_inside(const wp_region *region, const wp_shape *shape) {
+    bool inside = region->shape.rank == shape->rank;
+    for (int axis = 0; inside && axis < shape->rank; axis++)
+        inside = region->start[axis] <= shape->n[axis] && region->shape.n[axis] <= shape->n[axis] - region->start[axis];
+    return inside;
+}
+
+static void close_buffer(void *resource) {
+    wp_buffer *buffer = resource;
+    fclose(buffer->stream);
+    free(buffer->bytes);
+}
+
+wp_buffer *wp_buffer_open(wp_scope *scope) {
+    wp_buffer *buffer = WP_NEW(scope, wp_buffer, 1);
+    if (!buffer)
+        return NULL;
+    buffer->stream = open_memstream(&buffer->bytes, &buffer->size);
+    bool opened = buffer->stream ? wp_defer(scope, close_buffer, buffer) : wp_fail(scope->error, "out of memory");
+    return opened ? buffer : NULL;
+}
+
+bool wp_buffer_flush(wp_scope *scope, wp_buffer *buffer) {
+    return (fflush(buffer->stream) == 0 && !ferror(buffer->stream)) || wp_fail(scope->error, "out of memory");
+}
