@@ -89,6 +89,7 @@ bool wp_reader_check_peak(const wp_reader *reader, bool whole);
 /* The values follow `offset`, or fill `memory`, in C order. */
 bool wp_reader_use_file(wp_reader *reader, wp_sample sample, uint64_t offset);
 void wp_reader_use_memory(wp_reader *reader, wp_sample sample, void *memory);
+bool wp_reader_read_stored(wp_reader *reader, const wp_region *region, float *values);
 
 /* A file of several arrays offers each, then asks which is meant: the one at `path`, or the only one with more than
  * one value. NULL after a refusal, and also when only listing. */

@@ -6,9 +6,7 @@
 
 /* In the order in which they are tried: MAT 7.3 is also HDF5, and MRC and text have no sure signature. */
 static const wp_file_format *const FORMATS[] = {
-    &wp_npy_format,
-    &wp_png_format,
-    &wp_jpeg_format,
+    &wp_npy_format, &wp_tiff_format, &wp_ome_format, &wp_png_format, &wp_jpeg_format,
 };
 
 const wp_file_format *wp_recognise(const wp_reader *reader) {
@@ -34,7 +32,7 @@ const wp_file_format *wp_output_format(wp_error *error, const char *name, const 
         wp_error unused = {0};
         if (!own)
             return &wp_npy_format;
-        return !own->lossy && (!own->holds || own->holds(&unused, layout)) ? own : &wp_npy_format;
+        return !own->lossy && (!own->holds || own->holds(&unused, layout)) ? own : &wp_tiff_format;
     }
     const wp_file_format *format = named(name);
     if (!format) {
@@ -42,6 +40,8 @@ const wp_file_format *wp_output_format(wp_error *error, const char *name, const 
                   name);
         return NULL;
     }
+    if (format == &wp_tiff_format && own == &wp_ome_format)
+        return own;
     return !format->holds || format->holds(error, layout) ? format : NULL;
 }
 

@@ -93,7 +93,7 @@ typedef struct {
 
 static bool read_scaled(wp_reader *reader, const wp_region *region, float *values) {
     const scale *s = reader->state;
-    wp_strided_read(&reader->stored, region, values, &reader->peak);
+    wp_reader_read_stored(reader, region, values);
     for (size_t i = 0, size = wp_shape_size(&region->shape); i < size; i++)
         values[i] = values[i] == (float)s->missing ? NAN : (float)(s->offset + s->step * values[i]);
     return true;

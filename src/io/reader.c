@@ -169,9 +169,12 @@ bool wp_reader_open(wp_reader *reader) {
     return format->open(reader) && wp_reader_check_shape(reader);
 }
 
+bool wp_reader_read_stored(wp_reader *reader, const wp_region *region, float *values) {
+    return wp_strided_read(&reader->stored, region, values, &reader->peak) || reject_errno(reader);
+}
+
 bool wp_reader_read(wp_reader *reader, const wp_region *region, float *values) {
-    bool done = reader->read ? reader->read(reader, region, values)
-                             : wp_strided_read(&reader->stored, region, values, &reader->peak) || reject_errno(reader);
+    bool done = (reader->read ? reader->read : wp_reader_read_stored)(reader, region, values);
     return done && wp_reader_check_peak(reader, wp_shape_equal(&region->shape, &reader->layout.shape));
 }
 
