@@ -48,8 +48,9 @@ static float *spectrum_of(const fixture *f, const float *x, int threads) {
 }
 
 static size_t stride_of(const fixture *f, int axis) {
-    require(f->n[0] && f->n[1] && f->n[2]);
-    return axis == 0 ? f->n[1] * f->n[2] : axis == 1 ? f->n[2] : 1;
+    size_t stride = axis == 0 ? f->n[1] * f->n[2] : axis == 1 ? f->n[2] : 1;
+    require(stride > 0);
+    return stride;
 }
 
 static double complex *direct_transform(const fixture *f, const float *x) {
@@ -241,7 +242,8 @@ TEST(long_lines_primes_and_unit_axes) {
 }
 
 TEST(threads_leave_the_bits_alone) {
-    wp_shape shapes[] = {{1, {60000}}, {2, {270, 272}}, {2, {211, 263}}, {3, {21, 50, 53}}};
+    /* Smaller arrays would not be shared between three threads. */
+    wp_shape shapes[] = {{1, {400000}}, {2, {630, 656}}, {3, {42, 97, 104}}};
     for (size_t i = 0; i < WP_COUNT(shapes); i++) {
         with_each_isa(shapes[i], check_threads);
         with_each_isa(shapes[i], check_filter);

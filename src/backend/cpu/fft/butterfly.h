@@ -3,24 +3,40 @@
 
 #include "backend/cpu/fft/radix.h"
 
-/* Inputs j and n - j share their cosines and sines, and so do outputs k and n - k. */
-INLINE void odd_butterfly(element *z, int n) {
-    element first = z[0], sums[MAX_RADIX / 2 + 1], differences[MAX_RADIX / 2 + 1];
+/* The real parts of an odd transform. Inputs j and n - j share their cosines and sines, as do outputs k and n - k. */
+INLINE void odd_real_parts(const element *z, int n, wp_vector *out) {
+    wp_vector sums[MAX_RADIX / 2 + 1], differences[MAX_RADIX / 2 + 1];
+    out[0] = z[0].re;
     UNROLLED for (int j = 1; j <= n / 2; j++) {
-        sums[j] = plus(z[j], z[n - j]);
-        differences[j] = minus(z[j], z[n - j]);
-        z[0] = plus(z[0], sums[j]);
+        sums[j] = z[j].re + z[n - j].re;
+        differences[j] = z[n - j].im - z[j].im;
+        out[0] += sums[j];
     }
     UNROLLED for (int k = 1; k <= n / 2; k++) {
-        element even = first, odd = {0};
+        wp_vector even = z[0].re, odd = differences[1] * root_of_unity(k, n).im;
         UNROLLED for (int j = 1; j <= n / 2; j++) {
-            phasor w = root_of_unity(j * k, n);
-            even = plus(even, (element){sums[j].re * w.re, sums[j].im * w.re});
-            element term = {differences[j].im * -w.im, differences[j].re * w.im};
-            odd = j == 1 ? term : plus(odd, term);
+            int turn = j * k % n;
+            phasor w = root_of_unity(2 * turn < n ? turn : n - turn, n);
+            even += sums[j] * w.re;
+            if (j > 1)
+                odd = 2 * turn < n ? odd + differences[j] * w.im : odd - differences[j] * w.im;
         }
-        z[k] = plus(even, odd);
-        z[n - k] = minus(even, odd);
+        out[k] = even + odd;
+        out[n - k] = even - odd;
+    }
+}
+
+/* One part at a time needs half the registers. The imaginary parts are the real parts of the swapped input's
+ * backward transform. */
+INLINE void odd_butterfly(element *z, int n) {
+    wp_vector re[MAX_RADIX], im[MAX_RADIX];
+    odd_real_parts(z, n, re);
+    UNROLLED for (int k = 0; k < n; k++) {
+        z[k] = swapped(z[k]);
+    }
+    odd_real_parts(z, n, im);
+    UNROLLED for (int k = 0; k < n; k++) {
+        z[k] = (element){re[k], im[(n - k) % n]};
     }
 }
 

@@ -10,7 +10,11 @@
 /* Loops with constant bounds in inlined functions stand in for generated code: once they are unrolled, their
  * arrays live in registers and their sines and cosines are constants. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 17")
+#endif
 
 enum { ELEMENT = 2 * WP_LANES }; /* floats in an element: the real parts, then the imaginary parts */
 

@@ -6,7 +6,8 @@
 #include "backend/cpu/fft/plan.h"
 #include "backend/cpu/parallel.h"
 
-enum { THREAD_GRAIN = 1 << 14 }; /* the fewest values that are worth a thread */
+/* The fewest values that are worth a thread. Between passes, most of a thread's data moves to another's cache. */
+enum { THREAD_GRAIN = 1 << 17 };
 
 typedef struct {
     const fft_plan *plan;
