@@ -61,6 +61,7 @@ static double complex *direct_transform(const fixture *f, const float *x) {
         out[i] = x[i];
     for (int axis = 0; axis < 3; axis++) {
         size_t n = f->n[axis], stride = stride_of(f, axis);
+        require(n > 0);
         memcpy(in, out, f->size * sizeof *in);
         for (size_t k = 0; k < n; k++)
             roots[k] = cexp(-2 * M_PI * I * (double)k / (double)n);

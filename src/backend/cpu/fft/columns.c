@@ -60,10 +60,9 @@ INLINE void combine(const fft_plan *plan, const float *band, float *tile, size_t
 }
 
 /* Copies a strip that is narrower than an element. */
-INLINE void copy_narrow(const float *in, size_t in_stride, float *out, size_t out_stride, size_t rows, int columns,
-                        bool pad) {
+INLINE void copy_narrow(const float *restrict in, size_t in_stride, float *restrict out, size_t out_stride, size_t rows,
+                        int columns, bool pad) {
     for (size_t row = 0; row < rows; row++, in += in_stride, out += out_stride) {
-#pragma omp simd
         for (int i = 0; i < ELEMENT; i++)
             if (pad || i < columns)
                 out[i] = i < columns ? in[i] : 0;
