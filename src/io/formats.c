@@ -6,7 +6,8 @@
 
 /* In the order in which they are tried: MAT 7.3 is also HDF5, and MRC and text have no sure signature. */
 static const wp_file_format *const FORMATS[] = {
-    &wp_npy_format, &wp_tiff_format, &wp_ome_format, &wp_png_format, &wp_jpeg_format,
+    &wp_npy_format, &wp_tiff_format, &wp_ome_format, &wp_png_format, &wp_jpeg_format, &wp_fits_format,
+    &wp_mat_format, &wp_hdf5_format, &wp_dv_format,  &wp_mrc_format, &wp_text_format,
 };
 
 const wp_file_format *wp_recognise(const wp_reader *reader) {

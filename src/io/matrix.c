@@ -32,7 +32,9 @@ static bool check_finite(const wp_reader *reader, const wp_matrix_file *matrix) 
 static bool read_matrix(wp_scope *scope, wp_reader *reader, wp_matrix_file *matrix) {
     if (wp_is_matrix_market(reader))
         return wp_matrix_market_read(scope, reader, matrix);
-    return read_dense(scope, reader, matrix);
+    if (reader->layout.format == &wp_mat_format && !wp_mat_sparse_read(scope, reader, matrix))
+        return false;
+    return matrix->rows || read_dense(scope, reader, matrix);
 }
 
 bool wp_matrix_read(wp_scope *scope, const char *name, wp_matrix_file *matrix) {
