@@ -1,10 +1,18 @@
 find_package(Threads REQUIRED)
 # 4.5 is the first libtiff whose messages can be caught file by file.
-pkg_check_modules(file_formats REQUIRED IMPORTED_TARGET GLOBAL libtiff-4>=4.5 libpng libjpeg expat cfitsio hdf5 matio)
+pkg_check_modules(file_formats REQUIRED IMPORTED_TARGET GLOBAL libtiff-4>=4.5 libpng libjpeg expat cfitsio hdf5 matio zlib)
 wp_layer(io USES base LIBRARIES PkgConfig::file_formats Threads::Threads)
 
 if(WP_TESTS)
   add_executable(wp_convert ${PROJECT_SOURCE_DIR}/tests/io/tools/convert.c)
   target_link_libraries(wp_convert PRIVATE wp_io)
   set_target_properties(wp_convert PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
+
+option(WP_FUZZ "Build the libFuzzer target, with clang" OFF)
+if(WP_FUZZ)
+  target_compile_options(wp_io PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(wp_fuzz_read_file ${PROJECT_SOURCE_DIR}/fuzz/read_file.c)
+  target_link_libraries(wp_fuzz_read_file PRIVATE wp_io -fsanitize=fuzzer)
+  set_target_properties(wp_fuzz_read_file PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()

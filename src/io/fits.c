@@ -16,6 +16,7 @@ typedef struct {
     char *cards; /* the whole header, as if the image were not compressed */
     int card_count;
     fitsfile *file;
+    double zero, scale, blank; /* blank is NaN if there is none */
     bool has_blanks;
 } image;
 
@@ -94,7 +95,7 @@ static bool move_to_chosen(wp_reader *reader, fitsfile *file) {
     for (int number = 0; !fits_movabs_hdu(file, number + 1, &type, &status); number++) {
         LONGLONG header, start, end;
         fits_get_hduaddrll(file, &header, &start, &end, &status);
-        /* Some cameras leave out the padding of the last block. */
+
         if (end < start || (uint64_t)end >= reader->size + BLOCK)
             return wp_reject_damaged(reader, "its data ends too soon");
         numbers[reader->entry_count] = number;
@@ -158,22 +159,38 @@ static bool read_fits(wp_reader *reader, const wp_region *region, float *values)
     return wp_read_in_pieces(reader, region, values, read_piece, WP_F64, false);
 }
 
-/* Unscaled floats need no library, and are much faster without one. */
+static bool read_scaled(wp_reader *reader, const wp_region *region, float *values) {
+    const image *fits = reader->state;
+    if (!wp_reader_read_stored(reader, region, values))
+        return false;
+    for (size_t i = 0, size = wp_shape_size(&region->shape); i < size; i++) {
+        double value = values[i] == fits->blank ? NAN : fits->zero + fits->scale * values[i];
+        reader->peak = fabs(value) > reader->peak ? fabs(value) : reader->peak;
+        values[i] = (float)value;
+    }
+    return true;
+}
+
+/* What cameras write is read without CFITSIO, which is slower, and fails if they leave out the last block's padding. */
 static bool choose_reading(wp_reader *reader, image *fits) {
-    char value[FLEN_VALUE];
     int status = 0, bits = 0;
-    LONGLONG header, start = 0, end;
+    LONGLONG header, start = 0, end = 0;
     fits_get_img_type(fits->file, &bits, &status);
     fits_get_hduaddrll(fits->file, &header, &start, &end, &status);
     bool compressed = fits_is_compressed_image(fits->file, &status);
-    bool scaled = *text_of(fits->file, "BSCALE", 0, value) || *text_of(fits->file, "BZERO", 0, value);
-    if (!compressed && !wp_reader_check_extent(reader, start, abs(bits) / 8))
-        return false;
-    if (!compressed && !scaled && bits < 0)
+    fits->zero = 0, fits->scale = 1, fits->blank = NAN;
+    fits_read_key_dbl(fits->file, "BZERO", &fits->zero, NULL, &(int){0});
+    fits_read_key_dbl(fits->file, "BSCALE", &fits->scale, NULL, &(int){0});
+    fits_read_key_dbl(fits->file, "BLANK", &fits->blank, NULL, &(int){0});
+    if (!compressed && bits < 0 && fits->zero == 0 && fits->scale == 1)
         return wp_reader_use_file(reader, (wp_sample){bits == FLOAT_IMG ? WP_F32 : WP_F64, true}, start);
+    if (!compressed && (bits == BYTE_IMG || bits == SHORT_IMG)) {
+        reader->read = read_scaled;
+        return wp_reader_use_file(reader, (wp_sample){bits == BYTE_IMG ? WP_U8 : WP_I16, true}, start);
+    }
     fits->has_blanks = compressed || bits > 0;
     reader->read = read_fits;
-    return true;
+    return (uint64_t)end <= reader->size || wp_reject_damaged(reader, "its data ends too soon");
 }
 
 static bool open_locked(wp_reader *reader, image *fits) {

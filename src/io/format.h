@@ -9,6 +9,7 @@
 #define WP_MAX_VALUES ((size_t)1 << 40)  /* in one array */
 #define WP_MAX_DECODED ((size_t)1 << 31) /* bytes that have to be decoded in one piece */
 enum { WP_HEAD = 1024, WP_MAX_ENTRIES = 10000 };
+enum { WP_DEFLATE_RATIO = 1032 }; /* the most that deflate can shrink anything by */
 
 /* One open file. */
 typedef struct wp_reader {

@@ -238,6 +238,7 @@ static bool open_locked(wp_reader *reader, data_set *data) {
     data->scalar = H5Sget_simple_extent_ndims(space) == 0;
     H5Sclose(space);
     H5Tclose(type);
+    reader->path = data->path;
     reader->layout.shape = data->shape;
     reader->layout.extras = data;
     read_attributes(reader, data);

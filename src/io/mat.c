@@ -1,35 +1,33 @@
 /* MATLAB files, version 5 to 7.3, read through matio. An array keeps MATLAB's indices, so its storage is in Fortran
  * order; a row or a column is 1-D. Paths run as in "scan/parameters/angles", with "/2" for an element of a cell or
  * struct array. */
-#include <ctype.h>
 #include <matio.h>
 #include <string.h>
+#include <zlib.h>
 
-#include "io/hdf5_file.h"
 #include "io/library_lock.h"
+#include "io/mat_file.h"
 #include "io/sparse.h"
 
-enum { HEADER_BYTES = 128, VERSION_5 = 0x100, VERSION_73 = 0x200, USER_BLOCK = 512, MAX_DEPTH = 8, MAX_PATH = 512 };
-enum { MAX_NAME = 63, MAX_ELEMENTS = 100 };
+enum { MAX_DEPTH = 8, MAX_PATH = 512, MAX_ELEMENTS = 100 };
 
 typedef struct {
-    wp_shape shape;
-    char name[MAX_NAME + 1]; /* of the variable or field */
-    bool row, version_73;
-
+    wp_mat_extras kept;
     mat_t *file;
     matvar_t *top, *array;
     wp_sample_type type;
+    wp_reader *hdf5; /* reads the array in matio's stead; see open_as_hdf5 */
 } variable;
 
 static bool big_endian(const wp_reader *reader) {
-    return reader->head[HEADER_BYTES - 2] == 'M';
+    return reader->head[WP_MAT_HEADER_BYTES - 2] == 'M';
 }
 
 static bool recognise(const wp_reader *reader) {
-    const uint8_t *end = reader->head + HEADER_BYTES - 4;
+    const uint8_t *end = reader->head + WP_MAT_HEADER_BYTES - 4;
     uint64_t version = wp_load(end, 2, big_endian(reader));
-    return (version == VERSION_5 || version == VERSION_73) && (!memcmp(end + 2, "IM", 2) || !memcmp(end + 2, "MI", 2));
+    return (version == WP_MAT_VERSION_5 || version == WP_MAT_VERSION_73) &&
+           (!memcmp(end + 2, "IM", 2) || !memcmp(end + 2, "MI", 2));
 }
 
 /* matio reports through one global function with no context, often without failing. Guarded by the library lock. */
@@ -59,13 +57,38 @@ static void close_variable(void *resource) {
     wp_library_unlock();
 }
 
-/* matio fills what is missing with zeros. */
-static bool check_whole(const wp_reader *reader) {
+static bool inflates(const wp_reader *reader, uint64_t at, uint64_t end) {
+    uint8_t packed[1 << 14], unpacked[1 << 15];
+    z_stream stream = {0};
+    int status = inflateInit(&stream);
+    while (status == Z_OK) {
+        if (!stream.avail_in) {
+            stream.next_in = packed, stream.avail_in = wp_min_size(sizeof packed, end - at);
+            if (!wp_reader_bytes(reader, at, packed, stream.avail_in))
+                break;
+            at += stream.avail_in;
+        }
+        stream.next_out = unpacked, stream.avail_out = sizeof unpacked;
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
+    inflateEnd(&stream);
+    return status == Z_STREAM_END;
+}
+
+/* In version 5, matio fills what is missing with zeros and stops short of the checksum. So this checks that every
+ * variable is there, and the checksum of number `chosen`. */
+static bool check_whole(const wp_reader *reader, size_t chosen) {
     uint8_t tag[8];
-    uint64_t at = HEADER_BYTES;
-    while (at + sizeof tag <= reader->size && wp_reader_bytes(reader, at, tag, sizeof tag))
-        at += sizeof tag + wp_load(tag + 4, 4, big_endian(reader));
-    return at <= reader->size || wp_reject_damaged(reader, "a variable ends too soon");
+    for (uint64_t at = WP_MAT_HEADER_BYTES, index = 0; at + sizeof tag <= reader->size; index++) {
+        if (!wp_reader_bytes(reader, at, tag, sizeof tag))
+            return false;
+        uint64_t start = at + sizeof tag;
+        if ((at = start + wp_load(tag + 4, 4, big_endian(reader))) > reader->size)
+            return wp_reject_damaged(reader, "a variable ends too soon");
+        if (index == chosen && wp_load(tag, 4, big_endian(reader)) == MAT_T_COMPRESSED && !inflates(reader, start, at))
+            return wp_reject_damaged(reader, "a variable fails its checksum");
+    }
+    return true;
 }
 
 static bool type_of(const matvar_t *array, wp_sample_type *type) {
@@ -76,19 +99,26 @@ static bool type_of(const matvar_t *array, wp_sample_type *type) {
     return numeric;
 }
 
-static wp_shape shape_of(const matvar_t *array) {
-    if (array->rank == 2 && (array->dims[0] == 1 || array->dims[1] == 1))
-        return (wp_shape){1, {array->dims[0] * array->dims[1]}};
-    wp_shape shape = {array->rank, {0}};
-    memcpy(shape.n, array->dims, array->rank * sizeof *shape.n);
+static wp_shape shape_of(int rank, const size_t *dims) {
+    if (rank == 2 && (dims[0] == 1 || dims[1] == 1))
+        return (wp_shape){1, {dims[0] * dims[1]}};
+    wp_shape shape = {rank, {0}};
+    memcpy(shape.n, dims, rank * sizeof *shape.n);
     return shape;
+}
+
+static void take(wp_reader *reader, variable *v, const char *path, int rank, const size_t *dims) {
+    v->kept.shape = reader->layout.shape = shape_of(rank, dims);
+    v->kept.row = rank == 2 && dims[0] == 1;
+    const char *slash = strrchr(path, '/');
+    snprintf(v->kept.name, sizeof v->kept.name, "%s", slash ? slash + 1 : path);
 }
 
 /* Offers every array at or under `array`; or, given `wanted`, finds that one. */
 static matvar_t *walk(wp_reader *reader, matvar_t *array, const char *path, int depth, const char *wanted) {
     if (!array || !array->dims || array->rank < 1 || array->rank > WP_MAX_RANK || depth > MAX_DEPTH)
         return NULL;
-    wp_shape shape = shape_of(array);
+    wp_shape shape = shape_of(array->rank, array->dims);
     wp_sample_type type;
     size_t count = wp_shape_size(&shape);
     if (count && (type_of(array, &type) || array->class_type == MAT_C_SPARSE)) {
@@ -128,16 +158,31 @@ static bool normalise_path(wp_reader *reader) {
     return true;
 }
 
+/* `number` becomes that of the variable in which the chosen array lies. */
+static const wp_entry *choose(wp_reader *reader, const variable *v, size_t *number) {
+    size_t *numbers = WP_NEW(reader->scope, size_t, WP_MAX_ENTRIES), count = 0;
+    for (matvar_t *top; numbers && (top = Mat_VarReadNextInfo(v->file)); Mat_VarFree(top), count++) {
+        size_t first = reader->entry_count;
+        if (top->name && *top->name) /* MATLAB keeps its objects' data in a variable with no name */
+            walk(reader, top, top->name, 0, NULL);
+        while (first < reader->entry_count)
+            numbers[first++] = count;
+    }
+    if (!reader->entry_count && v->kept.version_73)
+        return NULL;
+    if (!reader->entry_count && *complaint)
+        reject(reader);
+    const wp_entry *entry = numbers && wp_scope_ok(reader->scope) ? wp_reader_choose(reader) : NULL;
+    *number = entry ? numbers[entry - reader->entries] : 0;
+    return entry;
+}
+
 static bool find_locked(wp_reader *reader, variable *v) {
     if (!(v->file = Mat_Open(reader->name, MAT_ACC_RDONLY)))
         return reject(reader);
-    for (matvar_t *top; (top = Mat_VarReadNextInfo(v->file)); Mat_VarFree(top))
-        if (top->name && *top->name) /* MATLAB keeps its objects' data in a variable with no name */
-            walk(reader, top, top->name, 0, NULL);
-    if (!reader->entry_count && *complaint)
-        return reject(reader);
-    const wp_entry *entry = wp_scope_ok(reader->scope) ? wp_reader_choose(reader) : NULL;
-    if (!entry)
+    size_t number;
+    const wp_entry *entry = choose(reader, v, &number);
+    if (!entry || (!v->kept.version_73 && !check_whole(reader, number)))
         return false;
     char top[MAX_PATH];
     snprintf(top, sizeof top, "%.*s", (int)strcspn(entry->path, "/"), entry->path);
@@ -146,15 +191,12 @@ static bool find_locked(wp_reader *reader, variable *v) {
         return reject(reader);
     if (v->array->isComplex)
         return wp_reject_complex(reader);
-    v->shape = reader->layout.shape = entry->shape;
-    v->row = v->array->rank == 2 && v->array->dims[0] == 1;
-    const char *slash = strrchr(entry->path, '/');
-    snprintf(v->name, sizeof v->name, "%s", slash ? slash + 1 : entry->path);
+    take(reader, v, entry->path, v->array->rank, v->array->dims);
     bool dense = type_of(v->array, &v->type);
-    if (dense && v->version_73)
+    if (dense && v->kept.version_73)
         return true;
-    /* Version 5 can only be read whole. Deflate shrinks by 1032 at most. */
-    if (dense && wp_shape_size(&v->shape) / 1032 > reader->size)
+    /* Version 5 can only be read whole. */
+    if (dense && wp_shape_size(&v->kept.shape) / WP_DEFLATE_RATIO > reader->size)
         return wp_reject_damaged(reader, "it is too small for its values");
     *complaint = 0;
     bool read = Mat_VarReadDataAll(v->file, v->top) == 0 && !*complaint;
@@ -162,16 +204,37 @@ static bool find_locked(wp_reader *reader, variable *v) {
     return (read && v->array && v->array->data) || reject(reader);
 }
 
+/* matio knows no variable whose class name is padded as h5py pads it, as in every version 7.3 file from Python. */
+static bool open_as_hdf5(wp_reader *reader, variable *v) {
+    if (!(v->hdf5 = wp_duplicate(reader->scope, reader, sizeof *reader)))
+        return false;
+    v->hdf5->layout.format = &wp_hdf5_format;
+    bool opened = wp_reader_open(v->hdf5);
+    reader->entries = v->hdf5->entries, reader->entry_count = v->hdf5->entry_count;
+    for (size_t i = 0; i < reader->entry_count; i++) {
+        wp_shape listed = wp_reversed(&reader->entries[i].shape);
+        reader->entries[i].shape = shape_of(listed.rank, listed.n);
+    }
+    if (!opened)
+        return false;
+    wp_shape dims = wp_reversed(&v->hdf5->layout.shape);
+    take(reader, v, v->hdf5->path, dims.rank, dims.n);
+    v->type = WP_F32;
+    return true;
+}
+
 static variable *find(wp_reader *reader) {
     variable *v = reader->state = WP_NEW(reader->scope, variable, 1);
     if (!v || !wp_defer(reader->scope, close_variable, v) || (reader->path && !normalise_path(reader)))
         return NULL;
-    v->version_73 = wp_load(reader->head + HEADER_BYTES - 4, 2, big_endian(reader)) == VERSION_73;
-    if (!v->version_73 && !check_whole(reader))
+    v->kept.version_73 = wp_load(reader->head + WP_MAT_HEADER_BYTES - 4, 2, big_endian(reader)) == WP_MAT_VERSION_73;
+    if (!v->kept.version_73 && !check_whole(reader, SIZE_MAX))
         return NULL;
     lock_matio();
     bool found = find_locked(reader, v);
     wp_library_unlock();
+    if (!found && !reader->entry_count && wp_scope_ok(reader->scope))
+        found = open_as_hdf5(reader, v);
     return found ? v : NULL;
 }
 
@@ -179,10 +242,16 @@ static bool read_piece(wp_reader *reader, const wp_region *piece, void *samples)
     variable *v = reader->state;
     int start[WP_MAX_RANK] = {0}, stride[WP_MAX_RANK] = {1, 1, 1, 1, 1, 1}, count[WP_MAX_RANK] = {1, 1};
     for (int axis = 0; axis < piece->shape.rank; axis++) {
-        if (v->shape.n[axis] > INT32_MAX)
+        if (v->kept.shape.n[axis] > INT32_MAX)
             return wp_reject(reader, "an axis is longer than 2^31 - 1; save the array as HDF5");
-        start[axis + v->row] = (int)piece->start[axis];
-        count[axis + v->row] = (int)piece->shape.n[axis];
+        start[axis + v->kept.row] = (int)piece->start[axis];
+        count[axis + v->kept.row] = (int)piece->shape.n[axis];
+    }
+    if (v->hdf5) {
+        wp_region stored = {.shape.rank = v->hdf5->layout.shape.rank};
+        for (int axis = 0, last = stored.shape.rank - 1; axis <= last; axis++)
+            stored.start[last - axis] = start[axis], stored.shape.n[last - axis] = count[axis];
+        return wp_reader_read(v->hdf5, &stored, samples);
     }
     lock_matio();
     bool done = Mat_VarReadData(v->file, v->array, samples, start, stride, count) == 0 || reject(reader);
@@ -196,27 +265,27 @@ static bool read_73(wp_reader *reader, const wp_region *region, float *values) {
 
 static bool use_dense(wp_reader *reader, variable *v) {
     reader->layout.extras = v;
-    if (v->version_73) {
+    if (v->kept.version_73) {
         reader->read = read_73;
         return true;
     }
-    if (v->array->nbytes != wp_shape_size(&v->shape) * wp_sample_bytes(v->type))
+    if (v->array->nbytes != wp_shape_size(&v->kept.shape) * wp_sample_bytes(v->type))
         return wp_reject_damaged(reader, "a variable has the wrong size");
     wp_reader_use_memory(reader, wp_native(v->type), v->array->data);
-    wp_strides_fortran(&reader->stored, &v->shape);
+    wp_strides_fortran(&reader->stored, &v->kept.shape);
     return true;
 }
 
 static bool open_mat(wp_reader *reader) {
     variable *v = reader->state ? reader->state : find(reader);
-    if (v && v->array->class_type == MAT_C_SPARSE)
-        return wp_reject(reader, "%s is sparse, which only a matrix may be; save full(%s)", v->name, v->name);
+    if (v && v->array && v->array->class_type == MAT_C_SPARSE)
+        return wp_reject(reader, "%s is sparse, which only a matrix may be; save full(%s)", v->kept.name, v->kept.name);
     return v && use_dense(reader, v);
 }
 
 bool wp_mat_sparse_read(wp_scope *scope, wp_reader *reader, wp_matrix_file *matrix) {
     variable *v = find(reader);
-    if (!v || v->array->class_type != MAT_C_SPARSE)
+    if (!v || !v->array || v->array->class_type != MAT_C_SPARSE)
         return v;
     const matvar_t *array = v->array;
     const mat_sparse_t *sparse = array->data;
@@ -247,64 +316,10 @@ bool wp_mat_sparse_read(wp_scope *scope, wp_reader *reader, wp_matrix_file *matr
     return true;
 }
 
-static bool write_banner(wp_writer *writer, bool version_73) {
-    char header[HEADER_BYTES + 1] = "";
-    snprintf(header, sizeof header, "%-116s",
-             version_73 ? "MATLAB 7.3 MAT-file, Created by: wellposed HDF5 schema 1.00 ."
-                        : "MATLAB 5.0 MAT-file, Created by: wellposed");
-    wp_store(header + HEADER_BYTES - 4, 2, false, version_73 ? VERSION_73 : VERSION_5);
-    wp_store(header + HEADER_BYTES - 2, 2, false, 'M' << 8 | 'I');
-    return wp_writer_bytes(writer, 0, header, HEADER_BYTES);
-}
-
-/* Writes an element's tag, and returns the place of its contents. `*at` moves past them. */
-static uint8_t *add_element(uint8_t **at, enum matio_types type, size_t bytes, size_t held) {
-    uint8_t *contents = *at + 8;
-    wp_store(*at, 4, false, type);
-    wp_store(*at + 4, 4, false, bytes);
-    *at = contents + wp_round_up(held, 8);
-    return contents;
-}
-
-static bool create_5(wp_writer *writer, const char *name, const wp_shape *dims) {
-    uint8_t bytes[256] = {0}, *at = bytes + 8;
-    size_t rank = dims->rank, length = strlen(name), values = wp_float_bytes(&writer->layout);
-    *add_element(&at, MAT_T_UINT32, 8, 8) = MAT_C_SINGLE;
-    uint8_t *lengths = add_element(&at, MAT_T_INT32, 4 * rank, 4 * rank);
-    for (size_t axis = 0; axis < rank; axis++)
-        wp_store(lengths + 4 * axis, 4, false, dims->n[axis]);
-    memcpy(add_element(&at, MAT_T_INT8, length, length), name, length + 1);
-    add_element(&at, MAT_T_SINGLE, values, 0);
-    size_t used = at - bytes, size = used + wp_round_up(values, 8);
-    add_element(&(uint8_t *){bytes}, MAT_T_MATRIX, size - 8, 0);
-    return wp_writer_use_file(writer, false, HEADER_BYTES + used, HEADER_BYTES + size) &&
-           wp_writer_bytes(writer, HEADER_BYTES, bytes, used);
-}
-
-static bool create_73(wp_writer *writer, const char *name, const wp_shape *dims) {
-    wp_hdf5_plan plan = {name, *dims, USER_BLOCK, .texts = {{"MATLAB_class", "single"}}};
-    for (int axis = 0; axis < dims->rank; axis++)
-        plan.shape.n[axis] = dims->n[dims->rank - 1 - axis];
-    return wp_hdf5_create(writer, &plan);
-}
-
-static bool create_mat(wp_writer *writer) {
-    const variable *inherited = writer->layout.extras;
-    const char *name = inherited && isalpha((unsigned char)*inherited->name) ? inherited->name : "data";
-    wp_shape dims = writer->layout.shape;
-    if (dims.rank == 1)
-        dims = inherited && inherited->row ? (wp_shape){2, {1, dims.n[0]}} : (wp_shape){2, {dims.n[0], 1}};
-    bool version_73 = (inherited && inherited->version_73) || wp_float_bytes(&writer->layout) > INT32_MAX - 1024;
-    if (!(version_73 ? create_73 : create_5)(writer, name, &dims))
-        return false;
-    wp_strides_fortran(&writer->stored, &writer->layout.shape);
-    return write_banner(writer, version_73);
-}
-
 const wp_file_format wp_mat_format = {.title = "MAT",
                                       .extension = "mat",
                                       .names = " mat ",
                                       .has_paths = true,
                                       .recognise = recognise,
                                       .open = open_mat,
-                                      .create = create_mat};
+                                      .create = wp_mat_create};

@@ -8,7 +8,7 @@
 #include "io/format.h"
 #include "io/picture.h"
 
-enum { TOP_LEVEL = 65535, MAX_SIDE = 1000000, DEFLATE_RATIO = 1032, FAST_COMPRESSION = 3 };
+enum { TOP_LEVEL = 65535, MAX_SIDE = 1000000, FAST_COMPRESSION = 3 };
 #define SCALE_KEY "wellposed scale"
 #define SCALE_TEXT "version=1 offset=%lg step=%lg missing=%d"
 
@@ -60,7 +60,7 @@ static bool decode_rows(decoder *d) {
     wp_add_axis(&reader->layout, height, (wp_axis){.kind = WP_AXIS_SPACE});
     wp_add_axis(&reader->layout, png_get_image_width(d->png, d->info), (wp_axis){.kind = WP_AXIS_SPACE});
     wp_add_implied_axis(&reader->layout, is_colour(d) ? 3 : 1, (wp_axis){.kind = WP_AXIS_CHANNEL});
-    if (height * png_get_rowbytes(d->png, d->info) / DEFLATE_RATIO > reader->size)
+    if (height * png_get_rowbytes(d->png, d->info) / WP_DEFLATE_RATIO > reader->size)
         return wp_reject_damaged(reader, "it is too small for its pixels");
     if (png_get_color_type(d->png, d->info) == PNG_COLOR_TYPE_PALETTE)
         png_set_palette_to_rgb(d->png);

@@ -41,7 +41,7 @@ wp_cell wp_next_cell(const char **line, char separator) {
     return trimmed(start, end);
 }
 
-static bool is_missing(wp_cell cell) {
+bool wp_cell_is_missing(wp_cell cell) {
     static const char *const WORDS[] = {"nan",  "-nan", "+nan", "na", "n/a",         "#n/a",
                                         "null", "none", "-",    "--", "\xe2\x80\x94"};
     for (size_t i = 0; i < WP_COUNT(WORDS); i++)
@@ -138,6 +138,6 @@ void wp_scan_number(wp_cell cell, bool grouped, wp_number *number) {
     number->decimal_mark = number->doubtful = 0;
     number->kind = !cell.length                                                             ? WP_CELL_BLANK
                    : cell.length < (int)sizeof number->plain && scan(cell, grouped, number) ? WP_CELL_NUMBER
-                   : is_missing(cell)                                                       ? WP_CELL_MISSING
+                   : wp_cell_is_missing(cell)                                               ? WP_CELL_MISSING
                                                                                             : WP_CELL_TEXT;
 }

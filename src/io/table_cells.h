@@ -16,6 +16,9 @@ typedef struct {
 /* Takes the next cell from `*line`, which becomes NULL after the last. */
 wp_cell wp_next_cell(const char **line, char separator);
 
+/* NaN, NA, a dash and the like. */
+bool wp_cell_is_missing(wp_cell cell);
+
 typedef enum { WP_CELL_BLANK, WP_CELL_MISSING, WP_CELL_NUMBER, WP_CELL_TEXT } wp_cell_kind;
 
 typedef struct {

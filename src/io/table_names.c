@@ -26,8 +26,8 @@ static const char *without_mark(const char *line) {
     return wp_table_comment(line) ? wp_table_comment(line) : line;
 }
 
-/* A header in a comment need not use the rows' separator. */
-static bool split_header(const wp_table_text *text, const char *line, wp_cell *cells) {
+/* A header in a comment need not use the rows' separator. Returns the number of names; 0 if it is no header. */
+static size_t split_header(const wp_table_text *text, const char *line, wp_cell *cells) {
     const char separators[] = {text->separator == WP_SPACES ? '\t' : text->separator, '|', ',', ';', WP_SPACES};
     for (size_t k = 0; k < WP_COUNT(separators); k++) {
         size_t count = 0, filled = 0;
@@ -38,12 +38,13 @@ static bool split_header(const wp_table_text *text, const char *line, wp_cell *c
                 cells[count] = cell;
         }
         bool rule = !line[strspn(line, "-=_*#+|,; \t")];
-        if (!rule && count >= text->width && (filled == text->width || (k == 0 && filled > text->width)))
-            return true;
+        if (!rule && (filled == text->width ||
+                      (k == 0 && (filled > text->width || (count == text->width && is_bracketed(cells[0]))))))
+            return filled;
         if (text->separator != WP_SPACES && !wp_table_comment(line))
             break;
     }
-    return false;
+    return 0;
 }
 
 static char *name_of(wp_scope *scope, wp_cell cell) {
@@ -53,21 +54,22 @@ static char *name_of(wp_scope *scope, wp_cell cell) {
     return name;
 }
 
-const char **wp_table_names(wp_scope *scope, const wp_table_text *text) {
+const char **wp_table_names(wp_scope *scope, const wp_table_text *text, size_t *named) {
     const char **names = WP_NEW(scope, const char *, text->width);
     wp_cell *lower = WP_NEW(text->reader->scope, wp_cell, 2 * text->width), *upper = lower + text->width;
     if (!names || !lower)
         return NULL;
     size_t line = text->first;
-    bool found = false;
+    size_t found = 0;
     while (!found && line > 0 && text->first - line < HEADER_REACH)
         found = split_header(text, text->lines[--line], lower);
+    *named = found;
     /* Units may have a line of their own, under the names. */
     bool units = found && line > 0 && split_header(text, text->lines[line - 1], upper) &&
                  (is_bracketed(lower[0]) || (text->separator != WP_SPACES && wp_unit_named(name_of(scope, lower[0]))));
     for (size_t j = 0; j < text->width; j++) {
         names[j] = found ? name_of(scope, units ? upper[j] : lower[j]) : "";
-        if (names[j] && units && lower[j].length)
+        if (names[j] && units && lower[j].length && !wp_cell_is_missing(lower[j]))
             names[j] = wp_format(scope, is_bracketed(lower[j]) ? "%s %.*s" : "%s (%.*s)", names[j], lower[j].length,
                                  lower[j].text);
     }

@@ -36,7 +36,7 @@ static bool split_lines(wp_table_text *text) {
         contents = end + end_of_line(end);
         *end = 0;
         char *remark = strstr(line, " # ");
-        if (remark && remark > line && isdigit((unsigned char)remark[-1]))
+        if (remark && remark > line && strchr("0123456789. \t", remark[-1]) && !strchr("#%", line[strspn(line, " \t")]))
             *remark = 0;
     }
     return text->lines && text->is_row;
@@ -53,8 +53,8 @@ const char *wp_table_comment(const char *line) {
 }
 
 typedef struct {
-    size_t cells, filled; /* filled: up to the last that is not blank */
-    size_t numbers, missing, texts;
+    size_t cells, filled;                    /* filled: up to the last that is not blank */
+    size_t numbers, missing, texts, garbled; /* garbled: texts that start like a number */
     wp_cell first_text;
     wp_cell_kind leading; /* of the first cell that is looked at and not blank */
 } summary;
@@ -63,14 +63,30 @@ static bool is_picked(const wp_table_text *text, size_t column) {
     for (size_t i = 0; i < text->picked_count; i++)
         if (text->picked[i] == column)
             return true;
-    return !text->picked;
+    return !text->picked && !wp_table_is_note(text, column);
+}
+
+static bool has_digit(wp_cell cell) {
+    for (int i = 0; i < cell.length; i++)
+        if (isdigit((unsigned char)cell.text[i]) ||
+            (!strncmp(cell.text + i, "\xef\xbc", 2) && (cell.text[i + 2] & 0xf0) == 0x90))
+            return true; /* the second kind is full-width */
+    return false;
+}
+
+static bool is_garbled(wp_cell cell) {
+    const char *word = cell.text + (*cell.text == '-' || *cell.text == '+');
+    int length = cell.length - (int)(word - cell.text);
+    bool infinite = (length == 3 || length == 8) && !strncasecmp(word, "infinity", length);
+    return infinite || (*cell.text == '#' && cell.length > 1) ||
+           (strchr("0123456789+-.<>~\xef", *cell.text) && has_digit(cell));
 }
 
 static summary summarise(const wp_table_text *text, const char *line, char separator) {
     summary s = {0};
     for (line = wp_table_comment(line) ? NULL : line; line; s.cells++) {
         wp_cell cell = wp_next_cell(&line, separator);
-        s.filled = cell.length ? s.cells + 1 : s.filled;
+        s.filled = cell.length && !wp_table_is_note(text, s.cells) ? s.cells + 1 : s.filled;
         if (!is_picked(text, s.cells))
             continue;
         wp_number number;
@@ -78,6 +94,7 @@ static summary summarise(const wp_table_text *text, const char *line, char separ
         s.numbers += number.kind == WP_CELL_NUMBER;
         s.missing += number.kind == WP_CELL_MISSING;
         s.leading = s.leading ? s.leading : number.kind;
+        s.garbled += number.kind == WP_CELL_TEXT && is_garbled(cell);
         if (number.kind == WP_CELL_TEXT && !s.texts++)
             s.first_text = cell;
     }
@@ -136,6 +153,24 @@ static bool find_separator(wp_table_text *text) {
     return text->separator != ',' || 2 * as_one < best || settle_comma(text);
 }
 
+/* A column after the first that has words and never a digit, in the lines that start with a number, holds notes. */
+static void find_notes(wp_table_text *text) {
+    uint64_t words = 0, digits = 0;
+    for (size_t i = 0; text->separator != WP_ONE_COLUMN && i < text->line_count; i++) {
+        const char *line = text->lines[i];
+        wp_number first;
+        wp_scan_number(wp_next_cell(&line, text->separator), true, &first);
+        for (uint64_t column = 2; first.kind == WP_CELL_NUMBER && line && column; column <<= 1) {
+            wp_cell cell = wp_next_cell(&line, text->separator);
+            if (has_digit(cell) || (cell.length && is_garbled(cell)))
+                digits |= column;
+            else if (cell.length && !wp_cell_is_missing(cell))
+                words |= column;
+        }
+    }
+    text->notes = words & ~digits;
+}
+
 static bool reject_cell(const wp_table_text *text, size_t line) {
     wp_cell cell = summarise(text, text->lines[line], text->separator).first_text;
     return wp_reject(text->reader,
@@ -166,15 +201,19 @@ static bool find_block(wp_table_text *text) {
     return text->rows || wp_reject(text->reader, "it is text with no rows of numbers; check that it is the right file");
 }
 
+/* Whether a line of text at the edge of the block is a damaged row rather than a header or a footer. */
 static bool looks_like_a_row(const wp_table_text *text, size_t line) {
     summary s = summarise(text, text->lines[line], text->separator);
-    if (!s.texts)
-        return false;
+    if (s.filled != text->width || s.leading == WP_CELL_NUMBER || s.garbled == s.texts)
+        return s.filled == text->width;
     wp_cell cell = s.first_text;
-    bool garbled =
-        *cell.text == '#' || (strchr("0123456789+-.<>", *cell.text) && !memchr(cell.text, ' ', cell.length) &&
-                              strcspn(cell.text, "0123456789") < (size_t)cell.length);
-    return s.filled == text->width && (s.leading == WP_CELL_NUMBER || (garbled && s.texts == 1));
+    if (text->width > 1)
+        return s.texts == 1 && has_digit(cell);
+    /* As in "about 5", under a header of its own. A title such as "Gain: 5" has a colon or an equals sign. */
+    const char *space = memrchr(cell.text, ' ', cell.length);
+    return space && !strpbrk(cell.text, ":=") && summarise(text, space, WP_ONE_COLUMN).numbers && line > 0 &&
+           *text->lines[line - 1] && !wp_table_comment(text->lines[line - 1]) &&
+           !strpbrk(text->lines[line - 1], "0123456789:=");
 }
 
 /* The nearest line of text before or after the block; SIZE_MAX if there is none. */
@@ -206,6 +245,8 @@ static bool check_outside(wp_table_text *text) {
 /* Without an axis, nothing shows whether an empty line stands for a row that was not measured. */
 static bool check_gaps(wp_table_text *text) {
     size_t columns = text->picked ? text->picked_count : text->width;
+    while (text->width == 1 && text->first > 0 && !strcmp(text->lines[text->first - 1], "\"\""))
+        text->first--;
     bool double_spaced = text->rows > 3;
     for (size_t i = text->first; i <= text->last; i++)
         double_spaced &= text->is_row[i] == ((i - text->first) % 2 == 0);
@@ -224,20 +265,27 @@ static bool check_gaps(wp_table_text *text) {
     return true;
 }
 
-/* A header may be numbers, such as wavelengths, if the cell above the axis is left blank. */
-static void skip_numeric_header(wp_table_text *text) {
-    if (text->reader->table.no_axis || text->width < 2 || text->rows < 3 || !text->is_row[text->first + 1])
+/* Headers that look like rows: dashes for "no unit", or numbers such as wavelengths with a blank above the axis. */
+static void skip_header_row(wp_table_text *text) {
+    if (text->rows < 3 || !text->is_row[text->first + 1])
         return;
     const char *top = text->lines[text->first], *next = text->lines[text->first + 1];
-    if (!wp_next_cell(&top, text->separator).length && wp_next_cell(&next, text->separator).length)
+    summary above = summarise(text, text->first ? text->lines[text->first - 1] : "", text->separator);
+    bool headed = above.texts && above.filled == text->width;
+    if (headed ? !top[strspn(top, "-,;|\t ")]
+               : !text->reader->table.no_axis && !wp_next_cell(&top, text->separator).length &&
+                     wp_next_cell(&next, text->separator).length)
         text->is_row[text->first++] = false, text->rows--;
 }
 
 bool wp_table_find_rows(wp_reader *reader, wp_table_text *text) {
     *text = (wp_table_text){.reader = reader};
-    if (!split_lines(text) || !find_separator(text) || (reader->table.columns && !wp_table_pick(text)) ||
-        !find_block(text) || !check_outside(text) || !check_gaps(text))
+    if (!split_lines(text) || !find_separator(text) || (reader->table.columns && !wp_table_pick(text)))
         return false;
-    skip_numeric_header(text);
+    if (!text->picked)
+        find_notes(text);
+    if (!find_block(text) || !check_outside(text) || !check_gaps(text))
+        return false;
+    skip_header_row(text);
     return true;
 }

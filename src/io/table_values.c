@@ -1,4 +1,5 @@
 /* The numbers in a table's rows. */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,8 +58,8 @@ static bool settle_doubts(grid *g, size_t column) {
     for (int comma = 0; comma < 2; comma++) {
         if (!facts->doubtful_line[comma] || g->proved[comma])
             continue;
-        bool semicolons = text->separator == ';';
-        bool decimal = comma ? semicolons && !facts->small_whole : !(semicolons && facts->small_whole);
+        bool decimal =
+            comma ? text->separator == ';' && !facts->small_whole : text->separator == ',' || !facts->small_whole;
         if (!g->proved[!comma] && (!decimal || facts->doubtful_line[!comma]))
             return wp_reject(text->reader,
                              "in line %zu, '%.40s', the %s may be a decimal mark or set thousands apart; save it with "
@@ -88,18 +89,24 @@ static bool is_monotonic(const grid *g, size_t column) {
     return g->text.rows > 2;
 }
 
-/* All but the empty columns, and the unnamed row numbers that pandas and R put in front of the axis. */
-static bool pick_by_default(grid *g, const char **names) {
+/* All but empty columns, notes, and the unnamed row numbers that pandas and R put in front of the axis. */
+static bool pick_by_default(grid *g, const char **names, size_t named) {
     wp_table_text *text = &g->text;
     if (!(text->picked = WP_NEW(text->reader->scope, size_t, text->width)))
         return false;
     bool no_axis = text->reader->table.no_axis;
-    bool numbered = text->width > 2 && !*names[0] && *names[1] &&
+    bool numbered = text->width > 2 && !*names[0] && isalpha((unsigned char)*names[1]) &&
                     (counts_rows(g, 0, false) || counts_rows(g, 0, true)) && (no_axis || is_monotonic(g, 1));
     for (size_t j = numbered; j < text->width; j++)
-        if (g->facts[j].filled || (no_axis && text->picked_count))
+        if (!wp_table_is_note(text, j) && (g->facts[j].filled || (no_axis && text->picked_count)))
             text->picked[text->picked_count++] = j;
-    return true;
+    /* The axis must not pass for the signal. */
+    bool lost = text->picked_count < 2 && text->separator != WP_ONE_COLUMN && (named > text->width || text->notes) &&
+                is_monotonic(g, 0);
+    return (text->picked_count && !lost) ||
+           wp_reject(
+               text->reader,
+               "it has no numbers beside what looks like its axis; if that is the signal, pick it with --columns");
 }
 
 static bool read_grid(wp_reader *reader, grid *g) {
@@ -126,8 +133,9 @@ static bool read_grid(wp_reader *reader, grid *g) {
 bool wp_table_parse(wp_scope *scope, wp_reader *reader, wp_table *table, int *digits) {
     grid g = {0};
     const wp_table_text *text = &g.text;
-    const char **all_names = read_grid(reader, &g) ? wp_table_names(scope, text) : NULL;
-    if (!all_names || (!text->picked && !pick_by_default(&g, all_names)))
+    size_t named = 0;
+    const char **all_names = read_grid(reader, &g) ? wp_table_names(scope, text, &named) : NULL;
+    if (!all_names || (!text->picked && !pick_by_default(&g, all_names, named)))
         return false;
     size_t rows = text->rows, columns = text->picked_count;
     double *values = WP_NEW(scope, double, rows *columns);

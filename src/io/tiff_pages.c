@@ -100,11 +100,14 @@ bool wp_tiff_scan(wp_reader *reader, wp_tiff_file *file) {
     const char *description = "";
     TIFFGetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
     bool only_first = reader->size > UINT32_MAX && !TIFFIsBigTIFF(file->tiff) && !strncmp(description, "ImageJ=", 7);
-    for (;;) {
+    for (bool any_full = false;;) {
         uint32_t role = 0;
         TIFFGetField(file->tiff, TIFFTAG_SUBFILETYPE, &role);
         wp_tiff_page page = current_page(file->tiff);
-        bool wanted = !(role & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) || !file->count;
+        bool full = !(role & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)), wanted = full || !file->count;
+        if (full && !any_full)
+            file->count = 0; /* a thumbnail stands in only until there is something better */
+        any_full |= full;
         if (wanted && !(check_data_is_there(file, &page) && add_page(file, &page)))
             return false;
         if (only_first || TIFFLastDirectory(file->tiff))
