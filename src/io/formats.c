@@ -5,13 +5,12 @@
 #include "io/format.h"
 
 /* In the order in which they are tried: MAT 7.3 is also HDF5, and MRC and text have no sure signature. */
-static const wp_file_format *const FORMATS[] = {
-    &wp_npy_format, &wp_tiff_format, &wp_ome_format, &wp_png_format, &wp_jpeg_format, &wp_fits_format,
-    &wp_mat_format, &wp_hdf5_format, &wp_dv_format,  &wp_mrc_format, &wp_text_format,
-};
+static const wp_file_format *const FORMATS[] = {&wp_npy_format,  &wp_tiff_format, &wp_ome_format,  &wp_png_format,
+                                                &wp_jpeg_format, &wp_fits_format, &wp_mat_format,  &wp_hdf5_format,
+                                                &wp_dv_format,   &wp_mrc_format,  &wp_text_format, NULL};
 
 const wp_file_format *wp_recognise(const wp_reader *reader) {
-    for (size_t i = 0; i < WP_COUNT(FORMATS); i++)
+    for (size_t i = 0; FORMATS[i]; i++)
         if (FORMATS[i]->recognise && FORMATS[i]->recognise(reader))
             return FORMATS[i];
     return NULL;
@@ -21,7 +20,7 @@ static const wp_file_format *named(const char *name) {
     char word[16];
     if (snprintf(word, sizeof word, " %s ", name + (*name == '.')) >= (int)sizeof word)
         return NULL;
-    for (size_t i = 0; i < WP_COUNT(FORMATS); i++)
+    for (size_t i = 0; FORMATS[i]; i++)
         if (FORMATS[i]->create && strcasestr(FORMATS[i]->names, word))
             return FORMATS[i];
     return NULL;

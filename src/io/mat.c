@@ -131,7 +131,7 @@ static matvar_t *walk(wp_reader *reader, matvar_t *array, const char *path, int 
         return NULL;
     size_t fields = is_struct ? Mat_VarGetNumberOfFields(array) : 1;
     char *const *names = is_struct ? Mat_VarGetStructFieldnames(array) : NULL;
-    for (size_t i = 0; i < wp_min_size(count, MAX_ELEMENTS) * fields && i < array->nbytes / sizeof array; i++) {
+    for (size_t i = 0; i < wp_min_size(count, MAX_ELEMENTS) * fields && i < array->nbytes / sizeof(void *); i++) {
         char element[24] = "", inner[MAX_PATH];
         if (!is_struct || count > 1)
             snprintf(element, sizeof element, "/%zu", i / fields + 1);
@@ -265,7 +265,7 @@ static bool read_73(wp_reader *reader, const wp_region *region, float *values) {
 
 static bool use_dense(wp_reader *reader, variable *v) {
     reader->layout.extras = v;
-    if (v->kept.version_73) {
+    if (v->kept.version_73 || !v->array) {
         reader->read = read_73;
         return true;
     }

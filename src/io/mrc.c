@@ -209,7 +209,8 @@ static void describe_mrc(header *h, const wp_layout *layout) {
 }
 
 static void describe_dv(header *h, const wp_layout *layout) {
-    int axis_of[3], sequence = dv_sequence(layout, axis_of);
+    int axis_of[3] = {-1, -1, -1};
+    size_t sequence = wp_min_size(dv_sequence(layout, axis_of), WP_COUNT(SEQUENCES) - 1);
     wp_store(h->bytes + DV_ID, 2, false, DV_MAGIC);
     wp_store(h->bytes + DV_SEQUENCE, 2, false, sequence);
     for (int i = 0; i < 3; i++) {

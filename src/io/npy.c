@@ -64,7 +64,7 @@ static bool open_npy(wp_reader *reader) {
     const char *shape = value_of(header, "shape");
     if (!type || !order || !shape)
         return wp_reject_damaged(reader, "its header is incomplete");
-    wp_sample sample;
+    wp_sample sample = {0};
     if (!parse_type(reader, type, &sample) || !parse_shape(reader, shape) ||
         !wp_reader_use_file(reader, sample, start + length))
         return false;

@@ -39,17 +39,15 @@ static inline float from_double(double value, double *peak) {
 #define SWAP32 __builtin_bswap32
 #define SWAP64 __builtin_bswap64
 
-#define DECODE(width, type, result)                                  \
-    for (size_t i = 0; i < count; i++) {                             \
-        union {                                                      \
-            uint##width##_t bits;                                    \
-            type value;                                              \
-        } x;                                                         \
-        memcpy(&x.bits, bytes + i * from_step * sizeof x, sizeof x); \
-        if (swap)                                                    \
-            x.bits = SWAP##width(x.bits);                            \
-        to[i * to_step] = (result);                                  \
-    }                                                                \
+#define DECODE(width, type, result)                                      \
+    for (size_t i = 0; i < count; i++) {                                 \
+        uint##width##_t bits;                                            \
+        type value;                                                      \
+        memcpy(&bits, bytes + i * from_step * sizeof bits, sizeof bits); \
+        bits = swap ? SWAP##width(bits) : bits;                          \
+        memcpy(&value, &bits, sizeof bits);                              \
+        to[i * to_step] = (result);                                      \
+    }                                                                    \
     break
 
 void wp_decode(wp_sample sample, const void *from, size_t from_step, float *to, size_t to_step, size_t count,
@@ -58,27 +56,27 @@ void wp_decode(wp_sample sample, const void *from, size_t from_step, float *to, 
     bool swap = sample.big_endian != WP_HOST_BIG_ENDIAN;
     switch (sample.type) {
     case WP_U8:
-        DECODE(8, uint8_t, x.value);
+        DECODE(8, uint8_t, value);
     case WP_I8:
-        DECODE(8, int8_t, x.value);
+        DECODE(8, int8_t, value);
     case WP_U16:
-        DECODE(16, uint16_t, x.value);
+        DECODE(16, uint16_t, value);
     case WP_I16:
-        DECODE(16, int16_t, x.value);
+        DECODE(16, int16_t, value);
     case WP_U32:
-        DECODE(32, uint32_t, x.value);
+        DECODE(32, uint32_t, value);
     case WP_I32:
-        DECODE(32, int32_t, x.value);
+        DECODE(32, int32_t, value);
     case WP_U64:
-        DECODE(64, uint64_t, x.value);
+        DECODE(64, uint64_t, value);
     case WP_I64:
-        DECODE(64, int64_t, x.value);
+        DECODE(64, int64_t, value);
     case WP_F16:
-        DECODE(16, uint16_t, from_half(x.value));
+        DECODE(16, uint16_t, from_half(value));
     case WP_F32:
-        DECODE(32, float, x.value);
+        DECODE(32, float, value);
     case WP_F64:
-        DECODE(64, double, from_double(x.value, peak));
+        DECODE(64, double, from_double(value, peak));
     }
 }
 

@@ -28,6 +28,8 @@ static const char *without_mark(const char *line) {
 
 /* A header in a comment need not use the rows' separator. Returns the number of names; 0 if it is no header. */
 static size_t split_header(const wp_table_text *text, const char *line, wp_cell *cells) {
+    if (!line[strspn(line, "-=_*#+|,; \t")])
+        return 0; /* blank, or a rule */
     const char separators[] = {text->separator == WP_SPACES ? '\t' : text->separator, '|', ',', ';', WP_SPACES};
     for (size_t k = 0; k < WP_COUNT(separators); k++) {
         size_t count = 0, filled = 0;
@@ -37,9 +39,8 @@ static size_t split_header(const wp_table_text *text, const char *line, wp_cell 
             if (count < text->width)
                 cells[count] = cell;
         }
-        bool rule = !line[strspn(line, "-=_*#+|,; \t")];
-        if (!rule && (filled == text->width ||
-                      (k == 0 && (filled > text->width || (count == text->width && is_bracketed(cells[0]))))))
+        bool units = count == text->width && is_bracketed(cells[0]); /* which may leave some blank */
+        if (filled == text->width || (k == 0 && (filled > text->width || units)))
             return filled;
         if (text->separator != WP_SPACES && !wp_table_comment(line))
             break;

@@ -123,7 +123,7 @@ static bool settle_comma(wp_table_text *text) {
         last = value;
     }
     summary header = first ? summarise(text, text->lines[first - 1], ',') : (summary){0};
-    if (!decimal && (even || header.texts == 2 || text->reader->table.no_axis))
+    if (!decimal && (even || header.texts == 2))
         return true;
     if (decimal && !(even && rows > 2) && header.texts != 2) {
         text->separator = WP_ONE_COLUMN;

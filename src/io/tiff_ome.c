@@ -118,7 +118,7 @@ static void write_escaped(FILE *text, const char *value) {
 
 /* One line of attributes for each channel. */
 static void keep_channel(FILE *text, const char **attributes) {
-    for (; *attributes; attributes += 2)
+    for (; attributes[0] && attributes[1]; attributes += 2)
         if (strcmp(*attributes, "ID") != 0 && strcmp(*attributes, "SamplesPerPixel") != 0 &&
             !strchr(*attributes, ':')) {
             fprintf(text, " %s=\"", attributes[0]);

@@ -23,7 +23,9 @@ class Array:
 
 class Files:
     def run(self, *words, **options):
-        return subprocess.run([PROGRAM, *words], capture_output=True, text=True, errors="replace", timeout=60, **options)
+        return subprocess.run(
+            [PROGRAM, *words], capture_output=True, text=True, errors="replace", timeout=60, **options
+        )
 
     def output(self, *words):
         done = self.run(*words)

@@ -97,7 +97,9 @@ def test_other_refusals(files):
         assert message.startswith(name.split(":")[0]) and cause in message
 
 
-@pytest.mark.parametrize(("name", "cause"), [("png", "2x3x4x5x6"), ("csv", "two axes"), ("mrc", "four"), ("jpg", "choose")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("png", "2x3x4x5x6"), ("csv", "two axes"), ("mrc", "four"), ("jpg", "choose")]
+)
 def test_a_format_that_cannot_hold_the_result(files, name, cause):
     np.save("a.npy", np.ones((2, 3, 4, 5, 6)))
     assert cause in files.refusal("-o", "b", "-f", name, "a.npy")

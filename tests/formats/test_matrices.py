@@ -19,7 +19,9 @@ def read_matrix(files, name):
 def test_matrix_market(files, noise, symmetry, sparse, field):
     matrix = noise((6, 6), "i1") * noise((6, 6), "?") / (1 if field == "integer" else 4)
     matrix = {"general": matrix[:4], "symmetric": matrix + matrix.T, "skew-symmetric": matrix - matrix.T}[symmetry]
-    scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array(matrix) if sparse else matrix, "a comment", field, symmetry=symmetry)
+    scipy.io.mmwrite(
+        "a.mtx", scipy.sparse.coo_array(matrix) if sparse else matrix, "a comment", field, symmetry=symmetry
+    )
     found, found_sparse = read_matrix(files, "a.mtx")
     assert found_sparse == sparse
     np.testing.assert_array_equal(found, scipy.sparse.coo_array(scipy.io.mmread("a.mtx")).toarray())

@@ -45,7 +45,10 @@ def test_png_result_keeps_its_scale(files, noise, shape, gaps):
         image[2, 3] = np.nan
     np.save("a.npy", image)
     levels = imagecodecs.imread(files.write("b.png", "-f", "png", "a.npy"))
-    scale = {key: float(value) for key, value in (pair.split("=") for pair in Image.open("b.png").info["wellposed scale"].split())}
+    scale = {
+        key: float(value)
+        for key, value in (pair.split("=") for pair in Image.open("b.png").info["wellposed scale"].split())
+    }
     values = np.where(levels == scale["missing"], np.nan, scale["offset"] + scale["step"] * levels)
     assert (levels.min(), levels.max()) == (0, 65535)
     np.testing.assert_allclose(values, image, atol=0.501 * scale["step"], rtol=0)

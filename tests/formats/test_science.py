@@ -12,7 +12,9 @@ import tifffile
 from astropy.io import fits
 
 
-@pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">u2", "<i2", ">i4", "<u4", ">i8", "<u8", ">f2", "<f4", ">f4", ">f8"])
+@pytest.mark.parametrize(
+    "dtype", ["?", "u1", "i1", ">u2", "<i2", ">i4", "<u4", ">i8", "<u8", ">f2", "<f4", ">f4", ">f8"]
+)
 @pytest.mark.parametrize("order", "CF")
 def test_npy(files, noise, dtype, order):
     array = np.array(noise((3, 1, 9, 11), dtype), order=order)
@@ -52,7 +54,9 @@ def test_mrc_from_a_bare_array_and_without_stamps(files, noise, shape):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize(("sequence", "shape", "kinds"), [(0, (2, 3, 4), "CTS"), (1, (3, 4, 2), "TSC"), (2, (3, 2, 4), "TCS")])
+@pytest.mark.parametrize(
+    ("sequence", "shape", "kinds"), [(0, (2, 3, 4), "CTS"), (1, (3, 4, 2), "TSC"), (2, (3, 2, 4), "TCS")]
+)
 def test_deltavision(files, noise, order, sequence, shape, kinds):
     stack, header = noise((*shape, 9, 11), order + "u2"), bytearray(1024 + 64)
     struct.pack_into(order + "10i6f3i", header, 0, 11, 9, 24, 6, 0, 0, 0, 1, 1, 1, 0.25, 0.5, 2, 90, 90, 90, 1, 2, 3)
@@ -182,10 +186,14 @@ def test_mat_73(files, noise, shape):
 @pytest.mark.parametrize("name", ["tif", "ome", "fits", "mrc", "dv", "h5"])
 def test_steps_cross_formats(files, noise, name):
     stack = noise((2, 5, 9, 11))
-    tifffile.imwrite("a.tif", stack, imagej=True, resolution=(8, 4), metadata={"axes": "TZYX", "unit": "micron", "spacing": 2})
+    tifffile.imwrite(
+        "a.tif", stack, imagej=True, resolution=(8, 4), metadata={"axes": "TZYX", "unit": "micron", "spacing": 2}
+    )
     array = files.check(stack, files.write("b", "-f", name, "a.tif"))
     microns = {"micron": 1, "um": 1, "µm": 1, "Å": 1e-4}
-    assert [step * microns[unit] for step, unit in zip(array.steps[1:], array.units[1:], strict=True)] == pytest.approx([2, 0.25, 0.125])
+    assert [step * microns[unit] for step, unit in zip(array.steps[1:], array.units[1:], strict=True)] == pytest.approx(
+        [2, 0.25, 0.125]
+    )
     assert array.kinds == ("?SSS" if name == "mrc" else "TSSS")
     if name == "fits":
         assert (fits.getval("b", "CDELT1"), fits.getval("b", "CUNIT1")) == (0.125, "um")

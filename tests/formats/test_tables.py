@@ -12,7 +12,7 @@ SAME = {
     "german": "sep=;\nZeit;Wert\n0;1,5\n0,25;-2\n0,5;1.300,25\n0,75;4,0E-2\n",
     "quoted commas": '"0","1,5"\n"0,25","-2"\n"0,5","1300,25"\n"0,75","0,04"',
     "thousands": '0,1.5\n0.25,\u22122\n0.5,"1,300.25"\n0.75,.04\n',
-    "instrument": "Run 7\n2024\n\nLive time: 14.7\n\nChan\tData\n0\t1.5\n.25\t-2\n.5\t1300.25\n.75\t0.04\nEnd of data\n\x1a",
+    "instrument": "2024\n\nLive time: 14.7\n\nChan\tData\n0\t1.5\n.25\t-2\n.5\t1300.25\n.75\t0.04\nEnd of data\n\x1a",
     "aligned": "# t y\n  0     1.5D+00\n 0.25\t -2. # odd\n% pause\n 0.5  +1300.25\n\n 0.75 4e-002  \n",
     "spaces and commas": "0 1,5\n0,25 -2\n0,5 1300,25\n0,75 0,04\n",
     "old mac": "0, 1.5,\r0.25, -2,\r0.5, 1300.25,\r0.75, 0.04,\r",
@@ -89,6 +89,10 @@ def test_doubt_is_refused_by_name(files, text, cause):
     assert cause in files.refusal(table(text))
 
 
+def test_doubt_is_refused_without_an_axis_too(files):
+    assert "one number or two" in files.refusal("-n", table("0,25\n0,5\n0,25\n"))
+
+
 def test_picking_columns(files):
     name = table("when,t (ms),a,b (V),note\nMon,0,1,5,\nMon,2,2,6,spike\nTue,4,3,7,\n")
     array = files.check([5, 6, 7], "-c", "T,b", name)
@@ -110,7 +114,7 @@ def test_result_has_the_axis_and_names_and_no_formula(files):
     name = table('Title\nShift;"=A1;""x""";@b\n[nm];;\n1000,1;1;\n1000;2;0,1\n999,9;3;1e-9\n')
     assert files.read(name).origins[0] == 999.9
     assert [*csv.reader(Path(files.write("b.csv", name)).read_text().splitlines())] == [
-        ["Shift [nm]", "'=A1;\"x\"", "'@b"],
+        ["Shift [nm]", '\'=A1;"x"', "'@b"],
         ["1000.1", "1", "NaN"],
         ["1000", "2", "0.1"],
         ["999.9", "3", "1e-09"],

@@ -41,7 +41,9 @@ def test_odd_depths(files, noise, bits):
     files.check(image, "a.tif")
 
 
-@pytest.mark.parametrize("shape", [(9,), (1, 9), (9, 1), (1, 8, 9), (8, 9, 1), (3, 8, 9), (4, 8, 9), (2, 1, 2, 5, 8, 9)])
+@pytest.mark.parametrize(
+    "shape", [(9,), (1, 9), (9, 1), (1, 8, 9), (8, 9, 1), (3, 8, 9), (4, 8, 9), (2, 1, 2, 5, 8, 9)]
+)
 @pytest.mark.filterwarnings("ignore")
 def test_any_shape_both_ways(files, noise, shape):
     array = noise(shape)
@@ -88,11 +90,21 @@ def test_hyperstack(files, noise, truncate):
     metadata = {"axes": "TZCYX", "unit": "um", "finterval": 2.5, "spacing": 0.3, "mode": "composite", "max": 9}
     tifffile.imwrite("a.tif", stack, imagej=True, resolution=(8, 4), metadata=metadata, truncate=truncate)
     array = files.check(stack, "a.tif")
-    assert (array.kinds, array.steps, array.units) == ("TSCSS", [2.5, 0.3, 0, 0.25, 0.125], ["sec", "um", "", "um", "um"])
+    assert (array.kinds, array.steps, array.units) == (
+        "TSCSS",
+        [2.5, 0.3, 0, 0.25, 0.125],
+        ["sec", "um", "", "um", "um"],
+    )
     with tifffile.TiffFile(files.write("b.tif", "a.tif")) as file:
         assert (file.series[0].axes, file.pages.first.resolution) == ("TZCYX", (8, 4))
         kept = file.imagej_metadata or {}
-        assert [kept.get(key) for key in ("unit", "finterval", "spacing", "mode", "max")] == ["um", 2.5, 0.3, "composite", None]
+        assert [kept.get(key) for key in ("unit", "finterval", "spacing", "mode", "max")] == [
+            "um",
+            2.5,
+            0.3,
+            "composite",
+            None,
+        ]
         np.testing.assert_array_equal(file.asarray(), stack)
     assert Image.open("b.tif").size == (12, 10)
 
