@@ -1,1 +1,2 @@
-wp_layer(base LIBRARIES m)
+find_package(Threads REQUIRED)
+wp_layer(base LIBRARIES m Threads::Threads)

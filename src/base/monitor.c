@@ -1,0 +1,64 @@
+#include "base/monitor.h"
+
+#include <time.h>
+
+static const double CALL_INTERVAL = 0.1;
+
+double wp_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void wp_monitor_start(wp_monitor *monitor, wp_progress_callback *callback, void *user) {
+    double now = wp_seconds();
+    *monitor = (wp_monitor){callback, user, pthread_self(), now, now, .parts = 1, "setting up", .seconds_left = -1};
+}
+
+static bool may_call(const wp_monitor *monitor) {
+    return monitor && monitor->callback && pthread_equal(monitor->owner, pthread_self());
+}
+
+static void call(wp_monitor *monitor, const char *notice) {
+    monitor->last_call = wp_seconds();
+    double done = ((double)monitor->part + monitor->done) / (double)monitor->parts;
+    double elapsed = monitor->last_call - monitor->started, left = monitor->seconds_left;
+    if (monitor->parts > 1 && done > 0 && (monitor->part > 0 || left >= 0))
+        left = elapsed * (1 - done) / done;
+    if (monitor->callback(monitor->user, &(wp_progress){monitor->stage, done, left, notice}))
+        atomic_store(&monitor->stop, WP_INTERRUPTED);
+}
+
+bool wp_monitor_stopped(wp_monitor *monitor) {
+    if (!monitor)
+        return false;
+    if (may_call(monitor) && atomic_load(&monitor->stop) == WP_OK && wp_seconds() > monitor->last_call + CALL_INTERVAL)
+        call(monitor, NULL);
+    return atomic_load(&monitor->stop) != WP_OK;
+}
+
+void wp_monitor_update(wp_monitor *monitor, const char *stage, double done, double seconds_left) {
+    if (!may_call(monitor))
+        return;
+    monitor->stage = stage;
+    monitor->done = done;
+    monitor->seconds_left = seconds_left;
+    wp_monitor_stopped(monitor);
+}
+
+void wp_monitor_notice(wp_monitor *monitor, const char *notice) {
+    if (may_call(monitor))
+        call(monitor, notice);
+}
+
+void wp_monitor_abort(wp_monitor *monitor) {
+    if (monitor)
+        atomic_store(&monitor->stop, WP_FAILED);
+}
+
+bool wp_monitor_check(wp_monitor *monitor, wp_error *error) {
+    wp_status status = monitor ? (wp_status)atomic_load(&monitor->stop) : WP_OK;
+    if (status != WP_OK)
+        wp_error_record(error, status, status == WP_FAILED ? "the operator's callback failed" : "interrupted");
+    return status == WP_OK;
+}

@@ -1,0 +1,32 @@
+/* Progress going out, and a request to stop coming in. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+typedef struct {
+    wp_progress_callback *callback;
+    void *user;
+    pthread_t owner; /* the only thread that calls back */
+    double started, last_call;
+    size_t part, parts; /* which plane of how many */
+    const char *stage;
+    double done, seconds_left; /* of this part */
+    atomic_int stop;           /* a wp_status */
+} wp_monitor;
+
+double wp_seconds(void);
+void wp_monitor_start(wp_monitor *monitor, wp_progress_callback *callback, void *user);
+
+/* These accept a NULL monitor, and calls from any thread; only the owner's reach the user. */
+void wp_monitor_update(wp_monitor *monitor, const char *stage, double done, double seconds_left);
+void wp_monitor_notice(wp_monitor *monitor, const char *notice);
+void wp_monitor_abort(wp_monitor *monitor);
+
+/* Cheap enough for every iteration of a solver, which should then return at once with whatever it has. */
+bool wp_monitor_stopped(wp_monitor *monitor);
+
+/* False, with the reason recorded, if the job was stopped. */
+bool wp_monitor_check(wp_monitor *monitor, wp_error *error);
