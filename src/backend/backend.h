@@ -38,6 +38,7 @@ typedef struct {
     const float *values;
     const uint64_t *starts;
     const uint32_t *indices;
+    bool squared; /* use the square of each value */
 } wp_matrix;
 
 /* x = low + width (softplus((u - low) / width) - softplus((u - high) / width)): about u well inside the bounds. */
@@ -104,7 +105,7 @@ struct wp_backend {
     /* Adds a draw to the sums, and to the histogram if `counted`. */
     void (*tally)(const wp_stream *, size_t n, const wp_tally *tally, const float *x, bool counted);
     void (*halve_counts)(const wp_stream *, size_t n, const wp_tally *tally);
-    /* Pools the chains' tallies into out = {mean, std, 2.5% quantile, 97.5% quantile}. */
+    /* Pools the chains' tallies into out = {mean, std, 2.5% quantile, 97.5% quantile}; the last two may be NULL. */
     void (*summarise)(const wp_stream *, size_t n, const wp_tally *tallies, size_t chains, double draws,
                       float *const out[4]);
 };

@@ -58,13 +58,14 @@ static double row_product(const wp_matrix *matrix, size_t row, const float *x) {
     double sum = 0;
     if (matrix->starts) {
         for (uint64_t i = matrix->starts[row]; i < matrix->starts[row + 1]; i++)
-            sum += matrix->values[i] * x[matrix->indices[i]];
+            sum += matrix->values[i] * (matrix->squared ? matrix->values[i] : 1) * x[matrix->indices[i]];
         return sum;
     }
     const float *values = matrix->values + row * matrix->columns;
+    const bool squared = matrix->squared;
     WP_SIMD_SUM
     for (size_t i = 0; i < matrix->columns; i++)
-        sum += values[i] * x[i];
+        sum += values[i] * (squared ? values[i] : 1) * x[i];
     return sum;
 }
 

@@ -57,7 +57,7 @@ static double summarise_body(const void *context, size_t begin, size_t end) {
             squares += t->squares[i];
             least = wp_min(least, t->least[i]);
             greatest = wp_max(greatest, t->greatest[i]);
-            for (int bin = 0; bin < WP_HISTOGRAM_BINS; bin++)
+            for (int bin = 0; job->out[2] && bin < WP_HISTOGRAM_BINS; bin++)
                 counts[bin] += t->counts[i * WP_HISTOGRAM_BINS + (size_t)bin];
         }
         const float centre = job->tallies->centre[i], spread = job->tallies->spread[i];
@@ -65,7 +65,7 @@ static double summarise_body(const void *context, size_t begin, size_t end) {
         /* Rounding must not take a result outside the range of the draws, and so past a bound. */
         job->out[0][i] = wp_min(wp_max((float)(centre + sum / job->draws), least), greatest);
         job->out[1][i] = least < greatest ? sqrtf(wp_max((float)variance, 0)) : 0;
-        for (int side = 0; side < 2; side++) {
+        for (int side = 0; job->out[2] && side < 2; side++) {
             float z = wp_histogram_quantile(WP_HISTOGRAM_BINS, counts, (least - centre) / spread,
                                             (greatest - centre) / spread, side ? 0.975F : 0.025F);
             job->out[2 + side][i] = wp_min(wp_max(centre + spread * z, least), greatest);

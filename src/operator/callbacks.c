@@ -1,0 +1,52 @@
+/* A user's callbacks work on host memory, so this operator is for the CPU back end. */
+#include "operator/matrix.h"
+
+static const double ADJOINT_TOLERANCE = 1e-3;
+
+typedef struct {
+    wp_operator op;
+    wp_user_operator user;
+    double factor;
+} callbacks;
+
+static void call(const callbacks *c, const wp_stream *stream, int (*product)(void *, const float *, float *),
+                 const float *in, float *out, size_t n) {
+    if (!wp_monitor_stopped(stream->monitor) && product(c->user.user, in, out) != 0)
+        wp_monitor_abort(stream->monitor);
+    wp_scale(stream, n, c->factor, out, out);
+}
+
+static void forward(const wp_operator *op, const wp_stream *stream, const float *x, float *y, float *work) {
+    (void)work;
+    const callbacks *c = (const callbacks *)op;
+    call(c, stream, c->user.forward, x, y, op->rows);
+}
+
+static void adjoint(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work) {
+    const callbacks *c = (const callbacks *)op;
+    call(c, stream, c->user.adjoint, y, work, op->columns);
+    wp_add(stream, op->columns, 1, work, x);
+}
+
+const wp_operator *wp_callbacks_new(wp_scope *scope, const wp_stream *stream, const wp_user_operator *user,
+                                    double *gain) {
+    callbacks *c = WP_NEW(scope, callbacks, 1);
+    if (!c)
+        return NULL;
+    *c = (callbacks){{user->rows, user->columns, wp_padded(user->columns), .forward = forward, .adjoint = adjoint},
+                     *user,
+                     1};
+    double mismatch;
+    if (!wp_operator_inspect(&c->op, scope->error, stream, &mismatch, gain))
+        return NULL;
+    if (!(*gain > 0 && isfinite(*gain)))
+        wp_refuse(scope->error, "the operator returns only zeros, or NaN or infinity; check its callbacks");
+    else if (mismatch > ADJOINT_TOLERANCE)
+        wp_refuse(scope->error,
+                  "the operator's adjoint is not the transpose of its forward product (y.Hx and x.H'y differ by "
+                  "%.2g of their size); mend the adjoint",
+                  mismatch);
+    *gain = exp2(round(log2(*gain)));
+    c->factor = 1 / *gain;
+    return wp_scope_ok(scope) ? &c->op : NULL;
+}

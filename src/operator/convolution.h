@@ -1,0 +1,21 @@
+/* (A x)(r) = sum over j of kernel(j) x(r + origin - j), on one grid. */
+#pragma once
+
+#include "operator/operator.h"
+
+/* On the host. */
+typedef struct {
+    wp_shape shape;
+    size_t origin[WP_MAX_RANK];
+    const float *values;
+} wp_kernel;
+
+/* `fft` is the grid's, and the kernel has its rank. The edge is wrap or zero; a kernel may outgrow the grid.
+ * Small kernels become stencils, and the rest go through Fourier transforms. */
+const wp_operator *wp_convolution_new(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, wp_edge edge,
+                                      const wp_kernel *kernel);
+
+/* Frame k is blur(pattern_k x), at every zoom-th point of each axis. `patterns` holds `frames` grids, and is the
+ * back end's. */
+const wp_operator *wp_modulation_new(wp_scope *scope, const wp_shape *grid, const wp_operator *blur,
+                                     const float *patterns, size_t frames, size_t zoom);

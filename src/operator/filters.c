@@ -1,0 +1,181 @@
+#include "operator/filters.h"
+
+static void add_tap(wp_stencil *stencil, int axis, int shift, int other_axis, int other_shift, float weight) {
+    wp_tap tap = {.filter = stencil->filters, .weight = weight};
+    tap.shift[axis] = shift;
+    tap.shift[other_axis] += other_shift;
+    for (wp_tap *old = stencil->taps; old < stencil->taps + stencil->tap_count; old++)
+        if (old->filter == tap.filter && memcmp(old->shift, tap.shift, sizeof tap.shift) == 0) {
+            old->weight += weight;
+            return;
+        }
+    stencil->taps[stencil->tap_count++] = tap;
+}
+
+static void end_filter(wp_stencil *stencil) {
+    if (stencil->tap_count && stencil->taps[stencil->tap_count - 1].filter == stencil->filters)
+        stencil->filters++;
+}
+
+static void add_second_difference(wp_stencil *stencil, int axis, float weight) {
+    for (int shift = -1; shift <= 1 && weight != 0 && stencil->n[axis] > 1; shift++)
+        add_tap(stencil, axis, shift, 0, 0, shift ? weight : -2 * weight);
+}
+
+static void add_hessian(wp_stencil *stencil, float weight) {
+    for (int axis = 0; axis < 3; axis++) {
+        add_second_difference(stencil, axis, weight);
+        end_filter(stencil);
+    }
+    for (int axis = 0; axis < 3; axis++)
+        for (int other = axis + 1; other < 3 && stencil->n[axis] > 1; other++) {
+            for (int corner = 0; corner < 4 && stencil->n[other] > 1; corner++)
+                add_tap(stencil, axis, corner / 2, other, corner % 2, (corner % 3 ? -weight : weight) * (float)M_SQRT2);
+            end_filter(stencil);
+        }
+}
+
+static void lay_taps(wp_stencil *stencil, const wp_filter_mix *mix) {
+    if (mix->identity != 0)
+        add_tap(stencil, 0, 0, 0, 0, mix->identity);
+    end_filter(stencil);
+    for (int axis = 0; axis < 3; axis++) {
+        for (int shift = 0; shift <= 1 && mix->first[axis] != 0; shift++)
+            add_tap(stencil, axis, shift, 0, 0, shift ? mix->first[axis] : -mix->first[axis]);
+        end_filter(stencil);
+    }
+    for (int axis = 0; axis < 3; axis++)
+        add_second_difference(stencil, axis, mix->laplacian);
+    end_filter(stencil);
+    if (mix->hessian != 0)
+        add_hessian(stencil, mix->hessian);
+}
+
+/* 2 - 2 cos(frequency) along one axis, as the power of a forward difference. */
+static float *axis_power(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const size_t n[3], int axis) {
+    float *power = wp_array_new(scope, stream, fft->bins);
+    wp_scope local = wp_scope_open(scope->error);
+    float *difference = wp_array_new(&local, stream, n[0] * n[1] * n[2]);
+    if (difference) {
+        wp_fill(stream, 1, -1, difference);
+        wp_fill(stream, 1, 1, difference + (axis == 2 ? 1 : axis == 1 ? n[2] : n[1] * n[2]));
+    }
+    const float *spectrum = wp_spectrum_new(&local, stream, fft, difference);
+    if (power && spectrum) {
+        wp_add_power(stream, fft, 1, spectrum, power);
+        /* Where the difference vanishes, rounding leaves a trace far below the least true value. */
+        float *nonzero = (float *)spectrum;
+        wp_apply(stream, fft->bins, WP_MAP_ABOVE, power, 1 / ((double)n[axis] * (double)n[axis]), nonzero);
+        wp_multiply(stream, fft->bins, nonzero, power, power);
+    }
+    wp_scope_close(&local);
+    return spectrum ? power : NULL;
+}
+
+/* Built from first differences, since transforming a second difference would lose the low frequencies to rounding. */
+static const float *power(const wp_operator *op, wp_scope *scope, const wp_stream *stream, const wp_fft *fft) {
+    const wp_filters *bank = (const wp_filters *)op;
+    const wp_filter_mix *mix = &bank->mix;
+    const size_t bins = fft->bins, *n = bank->stencil.n;
+    wp_scope local = wp_scope_open(scope->error);
+    float *total = wp_array_new(scope, stream, bins), *laplacian = wp_array_new(&local, stream, bins);
+    const double second = mix->laplacian * mix->laplacian + mix->hessian * mix->hessian;
+    for (int axis = 0; axis < 3 && wp_scope_ok(scope); axis++) {
+        bool used = n[axis] > 1 && (mix->first[axis] != 0 || second != 0);
+        float *along = used ? axis_power(&local, stream, fft, n, axis) : NULL;
+        if (!along)
+            continue;
+        if (bank->edge == WP_EDGE_ZERO)
+            wp_apply(stream, bins, WP_MAP_ADD, along, pow(M_PI / 2 / (double)n[axis], 2), along);
+        wp_add(stream, bins, mix->first[axis] * mix->first[axis], along, total);
+        wp_add(stream, bins, 1, along, laplacian);
+    }
+    if (wp_scope_ok(scope)) {
+        wp_add_product(stream, bins, second, laplacian, laplacian, total);
+        wp_apply(stream, bins, WP_MAP_ADD, total, mix->identity * mix->identity, total);
+    }
+    wp_scope_close(&local);
+    return wp_scope_ok(scope) ? total : NULL;
+}
+
+const wp_filters *wp_filters_new(wp_scope *scope, const wp_shape *grid, wp_edge edge, wp_filter_mix mix) {
+    wp_filters *bank = WP_NEW(scope, wp_filters, 1);
+    if (!bank)
+        return NULL;
+    *bank = (wp_filters){.mix = mix, .grid = *grid, .edge = edge, .stencil.wrap = edge == WP_EDGE_WRAP};
+    wp_three_axes(grid, bank->stencil.n);
+    for (int axis = 0; axis < 3; axis++)
+        if (bank->stencil.n[axis] == 1)
+            bank->mix.first[axis] = 0;
+    lay_taps(&bank->stencil, &bank->mix);
+    wp_stencil_index(&bank->stencil);
+    bank->op = wp_stencil_operator(&bank->stencil);
+    bank->op.power = power;
+    return bank;
+}
+
+/* The rank of second differences that keep complete rows only. */
+static size_t open_second_order_rank(const wp_filters *bank) {
+    size_t inner = 1, affine = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        size_t n = bank->stencil.n[axis];
+        inner *= n > 1 ? n - 2 : 1;
+        affine += n > 1;
+    }
+    return bank->mix.hessian != 0 ? bank->op.columns - affine : bank->mix.laplacian != 0 ? inner : 0;
+}
+
+size_t wp_filters_rank(const wp_filters *const *banks, size_t count) {
+    const size_t size = banks[0]->op.columns, *n = banks[0]->stencil.n;
+    size_t blind[3] = {n[0], n[1], n[2]}, second_order = 0;
+    for (size_t i = 0; i < count; i++) {
+        const wp_filter_mix *mix = &banks[i]->mix;
+        if (mix->identity != 0 || banks[i]->edge == WP_EDGE_ZERO)
+            return size;
+        for (int axis = 0; axis < 3; axis++)
+            if (mix->first[axis] != 0)
+                blind[axis] = 1;
+        if (mix->laplacian != 0 || mix->hessian != 0)
+            second_order =
+                wp_max_size(second_order, banks[i]->edge == WP_EDGE_WRAP ? size - 1 : open_second_order_rank(banks[i]));
+    }
+    /* First differences miss whatever varies only along the other axes. */
+    return wp_max_size(size - blind[0] * blind[1] * blind[2], second_order);
+}
+
+float *wp_filters_complete_rows(wp_scope *scope, const wp_filters *bank, bool grouped) {
+    const wp_stencil *stencil = &bank->stencil;
+    const size_t size = bank->op.columns, count = grouped ? size : bank->op.rows;
+    float *complete = WP_NEW(scope, float, count);
+    for (size_t i = 0; complete && i < count; i++)
+        complete[i] = 1;
+    for (const wp_tap *tap = stencil->taps; complete && tap < stencil->taps + stencil->tap_count; tap++)
+        for (size_t i = 0; i < size; i++) {
+            size_t place[3] = {i / stencil->n[2] / stencil->n[1], i / stencil->n[2] % stencil->n[1], i % stencil->n[2]};
+            for (int axis = 0; axis < 3; axis++)
+                if (place[axis] + (size_t)tap->shift[axis] >= stencil->n[axis])
+                    complete[(grouped ? 0 : (size_t)tap->filter * size) + i] = 0;
+        }
+    return complete;
+}
+
+bool wp_filters_separable(const wp_filters *bank) {
+    return bank->mix.laplacian == 0 && bank->mix.hessian == 0;
+}
+
+float *wp_filters_eigenvalues(wp_scope *scope, const wp_filters *bank) {
+    const size_t *n = bank->stencil.n;
+    float *values = WP_NEW(scope, float, bank->op.columns);
+    for (size_t i = 0; values && i < bank->op.columns; i++) {
+        size_t mode[3] = {i / n[2] / n[1], i / n[2] % n[1], i % n[2]};
+        double value = bank->mix.identity * bank->mix.identity;
+        for (int axis = 0; axis < 3; axis++) {
+            /* A chain with two free ends, or one free and one held at zero. */
+            double k = (double)mode[axis], length = (double)n[axis];
+            double angle = bank->edge == WP_EDGE_NONE ? k / length : (2 * k + 1) / (2 * length + 1);
+            value += pow(2 * bank->mix.first[axis] * sin(M_PI * angle / 2), 2);
+        }
+        values[i] = (float)value;
+    }
+    return values;
+}

@@ -1,0 +1,72 @@
+/* Linear maps A from `columns` unknowns to `rows` values. An operator is read-only once made, so chains share it;
+ * each call brings work space. Besides the two products it may declare structure, from which methods pick fast
+ * paths. An implementation is a struct that begins with a wp_operator. */
+#pragma once
+
+#include "backend/backend.h"
+
+/* What lies beyond a grid. */
+typedef enum {
+    WP_EDGE_WRAP,
+    WP_EDGE_ZERO,
+    WP_EDGE_NONE /* nothing: filters keep their complete rows only */
+} wp_edge;
+
+typedef struct wp_operator wp_operator;
+
+struct wp_operator {
+    size_t rows, columns;
+    size_t work; /* floats that the calls below need, a multiple of 16 */
+
+    /* y = A x */
+    void (*forward)(const wp_operator *, const wp_stream *, const float *x, float *y, float *work);
+    /* x += A' y */
+    void (*adjoint)(const wp_operator *, const wp_stream *, const float *y, float *x, float *work);
+
+    /* The rest is optional. */
+
+    /* A fused wp_operator_through. */
+    double (*through)(const wp_operator *, const wp_stream *, const wp_pointwise *job, const float *x, float *out,
+                      float *work);
+    /* out += factor A' A x, where that is cheaper than the two products */
+    void (*normal)(const wp_operator *, const wp_stream *, double factor, const float *x, float *out, float *work);
+    /* out += the diagonal of A' W A. If `shared`, all parts of the rows use the first part's weights. */
+    void (*diagonal)(const wp_operator *, const wp_stream *, const float *weights, bool shared, float *out,
+                     float *work);
+    /* The spectrum of the circulant matrix nearest to A' A. */
+    const float *(*power)(const wp_operator *, wp_scope *, const wp_stream *, const wp_fft *fft);
+
+    bool circulant;           /* A' A is exactly circulant */
+    const wp_stencil *stencil; /* A is exactly this */
+};
+
+/* Work space that is enough for any call on the operator, including the next. */
+size_t wp_operator_work(const wp_operator *op);
+
+/* u = A x; `job` acts on u; out += A' u, unless `out` is NULL. Returns the job's energy. */
+double wp_operator_through(const wp_operator *op, const wp_stream *stream, const wp_pointwise *job, const float *x,
+                           float *out, float *work);
+
+/* x = A' y */
+void wp_operator_transpose(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work);
+
+/* The power and the diagonal of A' W A, estimated from random probes: for operators that don't declare them.
+ * `weights` may be NULL. */
+bool wp_operator_probe(const wp_operator *op, wp_scope *scope, const wp_stream *stream, const wp_fft *fft,
+                       const float *weights, float *power, float *diagonal);
+
+/* |y.Ax - x.A'y| relative to its terms, for random x and y; and the root mean square of the rows' norms. */
+bool wp_operator_inspect(const wp_operator *op, wp_error *error, const wp_stream *stream, double *mismatch,
+                         double *gain);
+
+/* power += factor |spectrum|^2 */
+void wp_add_power(const wp_stream *stream, const wp_fft *fft, double factor, const float *spectrum, float *power);
+
+/* The spectrum of an array of the transform's shape. */
+float *wp_spectrum_new(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const float *x);
+
+/* The operator of a stencil, whose rows are one part per filter. Its callbacks serve other operators too. */
+wp_operator wp_stencil_operator(const wp_stencil *stencil);
+
+/* The last axes of a shape as three, with ones in front. */
+void wp_three_axes(const wp_shape *shape, size_t n[3]);

@@ -1,0 +1,37 @@
+/* What the user assumes: the noise, the priors and the bounds, as parsed from their options. */
+#pragma once
+
+#include "law/law.h"
+#include "operator/filters.h"
+
+enum { WP_MAX_PRIORS = 8 };
+
+typedef struct {
+    const char *name;
+    wp_filter_mix mix;
+    bool grouped; /* the filters act through their norm at each pixel */
+} wp_transform;
+
+typedef struct {
+    const wp_law *law;
+    wp_transform transform;     /* priors only */
+    double values[WP_LAW_KEYS]; /* in the user's units; NAN where not given */
+    bool learn[WP_LAW_KEYS];    /* given as "learn" */
+} wp_term_spec;
+
+typedef struct {
+    wp_term_spec noise, priors[WP_MAX_PRIORS];
+    size_t prior_count;
+    bool auto_noise, auto_prior; /* then the terms above are only where the choice starts from */
+    double low, high;            /* bounds on the unknown; infinite for none */
+} wp_assumptions;
+
+extern const wp_option wp_assumption_options[];
+
+bool wp_assumptions_parse(wp_scope *scope, const wp_settings *settings, wp_assumptions *assumptions);
+
+/* LAW:TRANSFORM[:key=value,...] for a prior, and LAW[:key=value,...] for the noise. */
+bool wp_term_spec_parse(wp_scope *scope, const wp_settings *settings, const char *text, bool noise, wp_term_spec *spec);
+
+/* The noise calls its scale sigma. */
+const char *wp_key_name(const wp_law *law, size_t key, bool noise);

@@ -1,0 +1,78 @@
+/* What a method is asked, and what it answers. */
+#pragma once
+
+#include "problem/problem.h"
+
+enum { WP_MAX_FIELDS = 48 };
+
+typedef struct {
+    const wp_settings *settings;
+    const wp_stream *stream;
+    wp_random random;           /* lanes from here to 255 further on are the method's */
+    const wp_operator *regions; /* one row per region, summing its unknowns; or NULL */
+
+    /* If not NULL, gets each draw of the whole unknown, as a back-end array. Each chain calls it from its own thread. */
+    void (*keep_draw)(void *context, const wp_stream *stream, size_t chain, const float *x);
+    void *context;
+} wp_request;
+
+/* What is known of one number, in the problem's units. Whatever a method has not got is NAN. */
+typedef struct {
+    double mean, std, lower, upper, rhat, ess;
+} wp_estimate;
+
+static inline wp_estimate wp_point_estimate(double value) {
+    return (wp_estimate){value, NAN, NAN, NAN, NAN, NAN};
+}
+
+/* An array of results. The names "estimate", "std", "lower" and "upper" have their usual meaning. */
+typedef struct {
+    const char *name;
+    const float *values; /* the back end's */
+    bool on_rows;        /* one value per datum; else per unknown */
+    double unit;
+} wp_field;
+
+/* Series of (chain, draw, quantity): every parameter, then `pixels` unknowns, then the regions. On the host. */
+typedef struct {
+    size_t chains, length, capacity; /* a chain has room for `capacity` draws */
+    size_t quantities, pixels;
+    const size_t *pixel_index; /* into the view */
+    float *values;
+} wp_traces;
+
+typedef struct {
+    wp_field fields[WP_MAX_FIELDS];
+    size_t field_count;
+    wp_estimate parameters[WP_MAX_PARAMETERS]; /* they start as the problem's own values */
+    wp_estimate *regions;                      /* NULL if the method has no draws to sum */
+    wp_traces traces;
+
+    bool converged;
+    const char *advice;        /* if not: why, and what to try */
+    const char *approximation; /* if the method is approximate: in what way */
+    json_t *details;           /* more keys for the summary */
+} wp_solution;
+
+typedef struct {
+    const char *name, *summary;
+    const wp_option *options; /* or NULL */
+    bool needs_priors;        /* whether `auto` and other fitted values have to be settled first */
+    /* NULL if it can solve the problem, else why not. A NULL callback accepts all. */
+    const char *(*obstacle)(const wp_problem *problem);
+    bool (*solve)(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution);
+} wp_method;
+
+bool wp_solution_init(wp_scope *scope, wp_solution *solution, const wp_problem *problem);
+void wp_solution_add(wp_solution *solution, wp_field field);
+const wp_field *wp_solution_field(const wp_solution *solution, const char *name);
+
+/* A JSON object that the scope holds a reference to. */
+json_t *wp_json_object(wp_scope *scope);
+
+/* Sets a key to a number, or to null if that is not finite. */
+void wp_json_number(json_t *object, const char *key, double value);
+void wp_json_count(json_t *object, const char *key, size_t value);
+
+/* JSON must be UTF-8, which file names need not be: in other text, bytes past ASCII become question marks. */
+json_t *wp_json_string(const char *text);

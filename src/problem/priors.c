@@ -1,0 +1,148 @@
+/* The priors' terms, and what is known of their normalising constant. */
+#include "problem/build.h"
+
+static bool check_pairing(wp_error *error, const wp_problem *problem, const wp_term_spec *spec,
+                          const wp_filters *bank) {
+    const char *law = spec->law->name, *transform = spec->transform.name;
+    const unsigned traits = spec->law->traits;
+    if (bank->stencil.filters == 0)
+        return wp_refuse(error, "the transform %s has no differences on an unknown of shape %s; use gradient or identity",
+                         transform, wp_shape_text(&problem->model.grid).text);
+    if (spec->transform.grouped && !(traits & WP_LAW_EVEN))
+        return wp_refuse(error, "%s can't act on a norm; use %s:%.*s", law, law, (int)strcspn(transform, "-"), transform);
+    if (traits & WP_LAW_POSITIVE && (bank->mix.identity == 0 || problem->model.guess))
+        return wp_refuse(error, "%s lives on positive values, which differences are not; use %s:identity, with no --guess",
+                         law, law);
+    return true;
+}
+
+static const float *filtered_guess(wp_scope *scope, const wp_stream *stream, const wp_problem *problem,
+                                   const wp_operator *op) {
+    const wp_model *model = &problem->model;
+    wp_scope local = wp_scope_open(scope->error);
+    float *host = WP_NEW(&local, float, problem->grid_size), *rows = wp_array_new(scope, stream, op->rows);
+    if (host)
+        wp_embed(&model->grid, &model->view, model->guess, true, host);
+    float *guess = wp_upload(&local, stream, host, problem->grid_size), *work = wp_array_new(&local, stream, op->work);
+    if (wp_scope_ok(scope)) {
+        wp_scale(stream, problem->grid_size, 1 / problem->unit, guess, guess);
+        op->forward(op, stream, guess, rows, work);
+    }
+    wp_scope_close(&local);
+    return rows;
+}
+
+static bool add_prior(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *spec) {
+    const wp_model *model = &problem->model;
+    const wp_filters *bank = wp_filters_new(scope, &model->grid, model->edge, spec->transform.mix);
+    if (!bank || !check_pairing(scope->error, problem, spec, bank))
+        return false;
+    wp_term term = {WP_ROLE_PRIOR, .transform = spec->transform, .op = &bank->op, .filters = bank};
+    term.parts = (size_t)bank->stencil.filters;
+    term.grouped = spec->transform.grouped && term.parts > 1;
+    if (model->edge == WP_EDGE_NONE && bank->mix.identity == 0) {
+        wp_scope local = wp_scope_open(scope->error);
+        const float *complete = wp_filters_complete_rows(&local, bank, term.grouped);
+        term.precision = wp_upload(scope, stream, complete, wp_term_weights(&term));
+        wp_scope_close(&local);
+    }
+    if (model->guess)
+        term.offset = filtered_guess(scope, stream, problem, term.op);
+    /* Starting loose lets edges form before the prior tightens around them. */
+    if (!wp_scope_ok(scope) ||
+        !wp_problem_add_term(scope, stream, problem, term, spec, problem->unit, 0.1 * problem->data_size))
+        return false;
+    wp_parameter *keys = &problem->parameters[problem->terms[problem->term_count - 1].first_key];
+    if (strcmp(spec->law->name, "heavy") == 0 && isnan(spec->values[1]) && !term.grouped)
+        keys[1].value /= (double)term.parts;
+    if (spec->law->traits & WP_LAW_POSITIVE)
+        problem->low = fmax(problem->low, 0);
+    if (spec->law->traits & WP_LAW_BELOW_ONE)
+        problem->high = fmin(problem->high, keys[0].value);
+    return problem->low < problem->high ||
+           wp_refuse(scope->error, "the bounds leave no room for the values that %s allows; widen them", spec->law->name);
+}
+
+/* Along a ray x = r v the density falls like r^-(the sum of the tails), and has to beat r^(rank - 1). */
+static bool check_proper(wp_error *error, wp_problem *problem, size_t rank) {
+    double fall = 0, count = 0;
+    for (size_t j = 1; j <= problem->prior_count; j++) {
+        const wp_term *term = &problem->terms[j];
+        double keys[WP_LAW_KEYS] = {0};
+        for (size_t key = 0; key < wp_law_key_count(term->law); key++)
+            keys[key] = problem->parameters[term->first_key + key].value;
+        wp_potential potential = wp_law_potential(term->law, keys);
+        fall += term->count > 0 ? wp_potential_tail(&potential) * term->count : 0;
+        count += term->count;
+    }
+    if (count == 0)
+        return wp_refuse(error, "an unknown of shape %s is too short for this prior's filters; use gaussian:identity",
+                         wp_shape_text(&problem->model.grid).text);
+    for (size_t j = 1; j <= problem->prior_count; j++)
+        if (strcmp(problem->terms[j].law->name, "heavy") == 0 && isfinite(fall))
+            problem->parameters[problem->terms[j].first_key + 1].least = 0.55 * (double)rank / count;
+    return fall > (double)rank ||
+           wp_refuse(error, "the prior is improper: its tails are too heavy to sum to 1; give heavy a shape above %.3g",
+                     (double)rank / (2 * count));
+}
+
+static bool is_gaussian_sum(const wp_problem *problem) {
+    for (size_t j = 1; j <= problem->prior_count; j++) {
+        const wp_term *term = &problem->terms[j];
+        bool diagonalised = problem->model.edge == WP_EDGE_WRAP ||
+                            (wp_filters_separable(term->filters) && !(term->grouped && term->precision));
+        if (!(term->law->traits & WP_LAW_GAUSSIAN) || !diagonalised)
+            return false;
+    }
+    return true;
+}
+
+static bool set_eigenvalues(wp_scope *scope, const wp_stream *stream, wp_problem *problem) {
+    const bool wrap = problem->model.edge == WP_EDGE_WRAP;
+    problem->modes = wrap ? problem->model.fft->bins : problem->grid_size;
+    problem->multiplicity = wrap ? problem->model.fft->multiplicity : NULL;
+    for (size_t j = 1; j <= problem->prior_count; j++) {
+        wp_term *term = &problem->terms[j];
+        wp_scope local = wp_scope_open(scope->error);
+        term->eigenvalues =
+            wrap ? term->power : wp_upload(scope, stream, wp_filters_eigenvalues(&local, term->filters), problem->modes);
+        wp_scope_close(&local);
+    }
+    return wp_scope_ok(scope);
+}
+
+/* One term's constant is exactly scale^rank, whatever its law and filters: substitute x -> scale x. */
+static bool describe_constant(wp_scope *scope, const wp_stream *stream, wp_problem *problem, size_t rank) {
+    wp_term *first = &problem->terms[1];
+    if (problem->prior_count > 1 && is_gaussian_sum(problem))
+        return set_eigenvalues(scope, stream, problem);
+    const bool alone = problem->prior_count == 1;
+    if (alone) {
+        problem->parameters[first->first_key].exponent = (double)rank;
+        first->independent = first->count * (first->grouped ? (double)first->parts : 1) == (double)rank;
+    }
+    for (size_t i = first->first_key + alone; i < problem->parameter_count && !first->independent; i++)
+        if (problem->parameters[i].standing == WP_LEARNED)
+            problem->parameters[i].standing = WP_TO_FIT;
+    return true;
+}
+
+bool wp_problem_set_priors(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *priors,
+                           size_t count) {
+    const wp_term last = problem->terms[problem->term_count - 1];
+    const wp_filters *banks[WP_MAX_PRIORS];
+    problem->term_count = 1;
+    problem->parameter_count = wp_law_key_count(problem->terms[0].law);
+    problem->prior_count = count;
+    problem->modes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!add_prior(scope, stream, problem, &priors[i]))
+            return false;
+        banks[i] = problem->terms[i + 1].filters;
+    }
+    const size_t rank = wp_filters_rank(banks, count);
+    if (!check_proper(scope->error, problem, rank) || !describe_constant(scope, stream, problem, rank) ||
+        !wp_problem_check_determined(scope->error, stream, problem, rank))
+        return false;
+    return last.role != WP_ROLE_SATURATION || wp_problem_add_saturation(scope, stream, problem, last.precision);
+}
