@@ -60,7 +60,8 @@ typedef struct {
 struct wp_backend {
     const char *name;
     const wp_fft_kernels *fft;
-    const struct wp_descent_kernels *descent;
+    const struct wp_descent_kernels *descent; /* backend/descent.h */
+    const struct wp_basis_kernels *basis;     /* backend/basis.h */
 
     void *(*allocate)(wp_scope *scope, size_t count, size_t size); /* zeroed, and aligned to 64 bytes */
     void (*upload)(const wp_stream *, void *array, const void *host, size_t bytes);

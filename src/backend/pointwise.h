@@ -6,7 +6,7 @@
  *
  * and the term's energy is the sum of phi(t_i) over the rows whose precision is not 0; if `grouped`, the sum over
  * positions of phi(the norm of t across the parts). The Poisson form has the mean m = a u + b and the energy
- * m - y + y log(y / m), with the counts y in `offset`; there `precision` only tells which rows count. */
+ * m - y + y log(y / m), with the counts y = a offset; there `precision` only tells which rows count. */
 #pragma once
 
 #include "element/potential.h"
@@ -14,10 +14,10 @@
 
 typedef enum {
     /* Any law. These leave u alone. */
-    WP_ENERGY,         /* the energy is returned */
-    WP_DRAW_LATENTS,   /* out_precision and out_offset, if not NULL, get a Gaussian drawn from the mixture given t */
-    WP_MAJORISE,       /* out_precision = precision phi'(t) / t: the half-quadratic weights */
-    WP_STIFFNESS,      /* out_precision = precision times a positive stand-in for the curvature */
+    WP_ENERGY,       /* the energy is returned */
+    WP_DRAW_LATENTS, /* out_precision and out_offset, if not NULL, get a Gaussian drawn from the mixture given t */
+    WP_MAJORISE,     /* out_precision = precision phi'(t) / t: the half-quadratic weights */
+    WP_STIFFNESS,    /* out_precision = precision times a positive stand-in for the curvature */
     /* Any law. These replace u by the energy's derivative. */
     WP_SLOPE,
     WP_SLOPE_AND_ENERGY,

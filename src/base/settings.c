@@ -28,6 +28,10 @@ static const wp_option *find_option(const wp_settings *settings, const char *nam
     return NULL;
 }
 
+bool wp_settings_declares(const wp_settings *settings, const char *name) {
+    return find_option(settings, name) != NULL;
+}
+
 bool wp_parse_number(const char *text, double *number) {
     char *end;
     *number = strtod(text, &end);

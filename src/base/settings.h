@@ -26,6 +26,7 @@ typedef struct {
 
 /* A NULL or repeated table is passed over. */
 void wp_settings_declare(wp_settings *settings, const wp_option *table);
+bool wp_settings_declares(const wp_settings *settings, const char *name);
 const wp_option *wp_settings_option_at(const wp_settings *settings, size_t index);
 
 bool wp_settings_set(wp_scope *scope, wp_settings *settings, const char *name, const char *text);

@@ -17,7 +17,7 @@ WP_ELEMENT float wp_try_gamma(float shape, wp_words words) {
     return accepted ? d * v * lowered : -1;
 }
 
-WP_ELEMENT float wp_draw_gamma(float shape, struct wp_draws *draws) {
+WP_ELEMENT float wp_draw_gamma(float shape, wp_draws *draws) {
     float value = -1;
     for (int attempt = 0; value < 0 && attempt < WP_MAX_ATTEMPTS; attempt++)
         value = wp_try_gamma(shape, wp_next_words(draws));
@@ -32,7 +32,7 @@ WP_ELEMENT float wp_inverse_gaussian(float r, wp_words words) {
 }
 
 /* N(mean, 1) cut to positive values; Robert's exponential proposal where the plain one would mostly miss. */
-WP_ELEMENT float wp_draw_positive_normal(float mean, struct wp_draws *draws) {
+WP_ELEMENT float wp_draw_positive_normal(float mean, wp_draws *draws) {
     float rate = (sqrtf(mean * mean + 4) - mean) / 2;
     for (int attempt = 0; attempt < WP_MAX_ATTEMPTS; attempt++) {
         wp_words words = wp_next_words(draws);
@@ -49,7 +49,7 @@ WP_ELEMENT float wp_draw_positive_normal(float mean, struct wp_draws *draws) {
     return 0;
 }
 
-WP_ELEMENT float wp_draw_log_erf_location(float rate, float t, struct wp_draws *draws) {
+WP_ELEMENT float wp_draw_log_erf_location(float rate, float t, wp_draws *draws) {
     float positive = wp_logistic(wp_log_erf_side(rate, t) - wp_log_erf_side(rate, -t));
     float side = wp_uniform(wp_next_words(draws).a) <= positive ? 1 : -1;
     return side * wp_draw_positive_normal(side * t - rate, draws);
@@ -61,7 +61,7 @@ WP_ELEMENT float wp_sin_half_turn(float x) {
 
 /* The weight for |t|^shape is twice a positive stable variable of index shape / 2, tilted by exp(-q S). It is
  * drawn as a sum of pieces, each by Kanter's formula and each accepted with probability 1/e or more. */
-WP_ELEMENT float wp_draw_power_weight(float shape, float q, struct wp_draws *draws) {
+WP_ELEMENT float wp_draw_power_weight(float shape, float q, wp_draws *draws) {
     float index = shape / 2, energy = wp_power(q + WP_TINY, index);
     if (index >= 1)
         return 2;
@@ -86,7 +86,7 @@ WP_ELEMENT float wp_draw_power_weight(float shape, float q, struct wp_draws *dra
 
 /* The variance is generalised inverse Gaussian: y = log(variance / r) has the log-concave density
  * exp(order y - r cosh y), drawn under a flat top with two tangents. */
-WP_ELEMENT float wp_draw_bessel_weight(double order, double r, struct wp_draws *draws) {
+WP_ELEMENT float wp_draw_bessel_weight(double order, double r, wp_draws *draws) {
     double mode = asinh(order / r), peak = r * cosh(mode), half = acosh(1 + 1 / peak);
     double slope[2], edge[2];
     for (int side = 0; side < 2; side++) {

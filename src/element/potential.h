@@ -19,8 +19,8 @@ typedef enum {
 #define WP_LIST_FORM(form) form,
     WP_EVEN_FORMS(WP_LIST_FORM)
 #undef WP_LIST_FORM
-    WP_POISSON, /* no function of a difference: see backend/pointwise.h */
-    WP_USER     /* `user`, on the host */
+        WP_POISSON, /* no function of a difference: see backend/pointwise.h */
+    WP_USER         /* `user`, on the host */
 } wp_form;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include <Random123/philox.h>
 
 #include "element/math.h"
+#include "wellposed.h"
 
 typedef struct {
     uint64_t seed;
@@ -48,22 +49,22 @@ struct wp_draws {
     uint32_t attempt;
 };
 
-WP_ELEMENT wp_words wp_next_words(struct wp_draws *draws) {
+WP_ELEMENT wp_words wp_next_words(wp_draws *draws) {
     return wp_random_words(draws->key, (uint32_t)(draws->element >> 32), (uint32_t)draws->element, draws->attempt++);
 }
 
 /* Single numbers in double, for decisions taken on the host. Uniform on (0, 1). */
-WP_ELEMENT double wp_next_uniform(struct wp_draws *draws) {
+WP_ELEMENT double wp_next_uniform(wp_draws *draws) {
     wp_words words = wp_next_words(draws);
     return ((double)((uint64_t)words.a << 20 | words.b >> 12) + 0.5) * 0x1p-52;
 }
 
-WP_ELEMENT double wp_next_normal(struct wp_draws *draws) {
+WP_ELEMENT double wp_next_normal(wp_draws *draws) {
     double radius = sqrt(-2 * log(wp_next_uniform(draws)));
     return radius * cos(2 * M_PI * wp_next_uniform(draws));
 }
 
-WP_ELEMENT struct wp_draws wp_draws_start(wp_random *random) {
-    struct wp_draws draws = {wp_random_next(random), 0, 0};
+WP_ELEMENT wp_draws wp_draws_start(wp_random *random) {
+    wp_draws draws = {wp_random_next(random), 0, 0};
     return draws;
 }

@@ -69,7 +69,8 @@ static wp_potential poisson(const double *keys) {
     return (wp_potential){WP_POISSON, .a = 1 / keys[0], .b = keys[1] / keys[0]};
 }
 
-#define SHAPE(fallback, low, high, least, most) {"shape", fallback, low, high, least, most, 0}
+#define SHAPE(fallback, low, high, least, most) \
+    { "shape", fallback, low, high, least, most, 0 }
 
 enum { SCALE_MIXTURE = WP_LAW_WEIGHTS | WP_LAW_EVEN };
 
@@ -104,8 +105,7 @@ const wp_law wp_continuous_laws[] = {
      {{"gain", 1, 1e-12, 1e6, .dimension = 1}, {"background", 0, 0, 1e6, 1e-8, 1, 1}},
      .potential = poisson},
     /* Gaussian, with the variance sigma^2 + gain (signal - offset); sigma is the read noise. */
-    {"camera",
-     WP_LAW_GAUSSIAN | WP_LAW_NOISE_ONLY,
+    {"camera", WP_LAW_GAUSSIAN | WP_LAW_NOISE_ONLY,
      .keys = {WP_SCALE_KEY, {"gain", NAN, 0, 1e6, 1e-9, 1e3, 1}, {"offset", NAN, -1e6, 1e6, 1e-9, 1, 1}}},
     {0},
 };

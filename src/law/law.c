@@ -83,7 +83,8 @@ double wp_potential_log_mass(const wp_potential *p, int dimension) {
     double sum = 0;
     for (int node = -16 * 32; node <= 12 * 32; node++) {
         double t = exp(node * step);
-        sum += pow(t, dimension) * (exp(centre - wp_potential_value(p, t)) + exp(centre - wp_potential_value(p, -t))) / 2;
+        sum +=
+            pow(t, dimension) * (exp(centre - wp_potential_value(p, t)) + exp(centre - wp_potential_value(p, -t))) / 2;
     }
     return log_sphere + log(sum * step) - centre;
 }

@@ -39,7 +39,8 @@ typedef struct wp_law {
     const struct wp_hidden_law *hidden;
 } wp_law;
 
-#define WP_SCALE_KEY {"scale", NAN, 1e-9, 1e12, 1e-6, 1e3, 1}
+#define WP_SCALE_KEY \
+    { "scale", NAN, 1e-9, 1e12, 1e-6, 1e3, 1 }
 
 /* Each family's laws end with a nameless one. */
 extern const wp_law wp_continuous_laws[], wp_hidden_laws[];

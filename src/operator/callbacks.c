@@ -33,9 +33,8 @@ const wp_operator *wp_callbacks_new(wp_scope *scope, const wp_stream *stream, co
     callbacks *c = WP_NEW(scope, callbacks, 1);
     if (!c)
         return NULL;
-    *c = (callbacks){{user->rows, user->columns, wp_padded(user->columns), .forward = forward, .adjoint = adjoint},
-                     *user,
-                     1};
+    *c = (callbacks){
+        {user->rows, user->columns, wp_padded(user->columns), .forward = forward, .adjoint = adjoint}, *user, 1};
     double mismatch;
     if (!wp_operator_inspect(&c->op, scope->error, stream, &mismatch, gain))
         return NULL;

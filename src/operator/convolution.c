@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Measured: past this many taps a pair of transforms is quicker. */
-enum { MOST_STENCIL_TAPS = 27 };
+enum { MOST_STENCIL_TAPS = 9 };
 
 typedef struct {
     wp_operator op;
@@ -67,6 +67,11 @@ static const float *power(const wp_operator *op, wp_scope *scope, const wp_strea
     const float *result = power_of(scope, stream, fft, transfer_of(&local, stream, fft, &c->kernel, NULL, false));
     wp_scope_close(&local);
     return result;
+}
+
+static const float *own_transfer(const wp_operator *op, wp_scope *scope, const wp_stream *stream, const wp_fft *fft) {
+    const convolution *c = (const convolution *)op;
+    return c->transfer ? c->transfer : transfer_of(scope, stream, fft, &c->kernel, NULL, false);
 }
 
 /* Filters x into y, or if y is NULL into work space. Returns where the result is. */
@@ -157,6 +162,7 @@ const wp_operator *wp_convolution_new(wp_scope *scope, const wp_stream *stream, 
     if (make_stencil(c, grid, edge)) {
         c->op = wp_stencil_operator(&c->stencil);
         c->op.power = power;
+        c->op.transfer = wrap ? own_transfer : NULL;
         return &c->op;
     }
     c->fft = wrap ? fft : unwrapping_plan(scope, stream, grid, kernel);
@@ -166,14 +172,16 @@ const wp_operator *wp_convolution_new(wp_scope *scope, const wp_stream *stream, 
     c->transfer = transfer_of(scope, stream, c->fft, kernel, wrap ? NULL : grid, false);
     c->squared_transfer = transfer_of(scope, stream, c->fft, kernel, wrap ? NULL : grid, true);
     c->transfer_power = wrap ? power_of(scope, stream, fft, c->transfer) : NULL;
-    c->op = (wp_operator){.rows = size,
-                          .columns = size,
-                          .work = c->fft->work + wp_padded(wp_shape_size(&c->fft->shape)) + (wrap ? 0 : wp_padded(size)),
-                          .forward = forward,
-                          .adjoint = adjoint,
-                          .normal = wrap ? normal : NULL,
-                          .diagonal = diagonal,
-                          .power = power,
-                          .circulant = wrap};
+    c->op =
+        (wp_operator){.rows = size,
+                      .columns = size,
+                      .work = c->fft->work + wp_padded(wp_shape_size(&c->fft->shape)) + (wrap ? 0 : wp_padded(size)),
+                      .forward = forward,
+                      .adjoint = adjoint,
+                      .normal = wrap ? normal : NULL,
+                      .diagonal = diagonal,
+                      .power = power,
+                      .transfer = wrap ? own_transfer : NULL,
+                      .circulant = wrap};
     return wp_scope_ok(scope) ? &c->op : NULL;
 }

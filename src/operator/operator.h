@@ -36,7 +36,10 @@ struct wp_operator {
     /* The spectrum of the circulant matrix nearest to A' A. */
     const float *(*power)(const wp_operator *, wp_scope *, const wp_stream *, const wp_fft *fft);
 
-    bool circulant;           /* A' A is exactly circulant */
+    /* A's own spectrum, if A is circulant. */
+    const float *(*transfer)(const wp_operator *, wp_scope *, const wp_stream *, const wp_fft *fft);
+
+    bool circulant;            /* A' A is exactly circulant */
     const wp_stencil *stencil; /* A is exactly this */
 };
 

@@ -46,7 +46,8 @@ static bool parse_law(wp_scope *scope, const wp_settings *settings, const char *
     for (size_t i = 0; wp_law_at(i); i++)
         if (law_fits(wp_law_at(i), noise))
             known = append(scope, known, wp_law_at(i)->name);
-    return wp_refuse(scope->error, "'%s' is not a law for --%s; choose from %s", name, noise ? "noise" : "prior", known);
+    return wp_refuse(scope->error, "'%s' is not a law for --%s; choose from %s", name, noise ? "noise" : "prior",
+                     known);
 }
 
 static bool parse_transform(wp_scope *scope, const char *name, wp_term_spec *spec) {

@@ -130,7 +130,8 @@ bool wp_problem_add_saturation(wp_scope *scope, const wp_stream *stream, wp_prob
     const wp_parameter *sigma = &problem->parameters[0];
     const bool counts = data->law->traits & WP_LAW_UNSCALED;
     const double scale = counts ? sqrt(sigma->value * problem->model.saturation / problem->data_unit) : sigma->value;
-    const wp_term_spec spec = {wp_law_find(scope, &(wp_settings){0}, "skewed"), .values = {scale, SATURATION_CORNER, 0}};
+    const wp_term_spec spec = {wp_law_find(scope, &(wp_settings){0}, "skewed"),
+                               .values = {scale, SATURATION_CORNER, 0}};
     wp_term term = {WP_ROLE_SATURATION, .op = data->op, .parts = 1, .offset = data->offset, .precision = saturated};
     if (!wp_problem_add_term(scope, stream, problem, term, &spec, 1, scale))
         return false;

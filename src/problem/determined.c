@@ -65,9 +65,9 @@ bool wp_problem_check_determined(wp_error *error, const wp_stream *stream, const
     bool determined = (double)free_count <= problem->terms[0].count && recovers(&local, stream, problem, free_count);
     wp_scope_close(&local);
     return wp_monitor_check(stream->monitor, error) &&
-           (determined || wp_refuse(error,
-                                    "neither the data nor the prior pin down %s, so the posterior is improper; add %s",
-                                    free_count > 1 ? "some shapes that the prior's filters miss" : "the mean level",
-                                    free_count > 1 ? "a prior along every axis, or --prior gaussian:identity"
-                                                   : "--prior gaussian:identity"));
+           (determined ||
+            wp_refuse(error, "neither the data nor the prior pin down %s, so the posterior is improper; add %s",
+                      free_count > 1 ? "some shapes that the prior's filters miss" : "the mean level",
+                      free_count > 1 ? "a prior along every axis, or --prior gaussian:identity"
+                                     : "--prior gaussian:identity"));
 }

@@ -7,7 +7,7 @@
 #include "problem/preconditioner.h"
 
 typedef struct {
-    const float *precision, *offset; /* as they now stand; NULL as in backend/pointwise.h */
+    const float *precision, *offset;   /* as they now stand; NULL as in backend/pointwise.h */
     float *own_precision, *own_offset; /* where they are put, if the law has any */
 } wp_quadratic;
 

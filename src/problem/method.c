@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 bool wp_solution_init(wp_scope *scope, wp_solution *solution, const wp_problem *problem) {
-    *solution = (wp_solution){.converged = true, .details = wp_json_object(scope)};
+    *solution = (wp_solution){.converged = true, .details = wp_json_own(scope, json_object())};
     for (size_t i = 0; i < problem->parameter_count; i++)
         solution->parameters[i] = wp_point_estimate(problem->parameters[i].value);
     return solution->details != NULL;
@@ -25,11 +25,10 @@ static void release_json(void *value) {
     json_decref(value);
 }
 
-json_t *wp_json_object(wp_scope *scope) {
-    json_t *object = json_object();
-    if (!object)
+json_t *wp_json_own(wp_scope *scope, json_t *value) {
+    if (!value)
         wp_fail(scope->error, "out of memory");
-    return object && wp_defer(scope, release_json, object) ? object : NULL;
+    return value && wp_defer(scope, release_json, value) ? value : NULL;
 }
 
 void wp_json_number(json_t *object, const char *key, double value) {

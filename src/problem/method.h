@@ -11,7 +11,8 @@ typedef struct {
     wp_random random;           /* lanes from here to 255 further on are the method's */
     const wp_operator *regions; /* one row per region, summing its unknowns; or NULL */
 
-    /* If not NULL, gets each draw of the whole unknown, as a back-end array. Each chain calls it from its own thread. */
+    /* If not NULL, gets each draw of the whole unknown, as a back-end array. Each chain calls it from its own thread.
+     */
     void (*keep_draw)(void *context, const wp_stream *stream, size_t chain, const float *x);
     void *context;
 } wp_request;
@@ -67,8 +68,8 @@ bool wp_solution_init(wp_scope *scope, wp_solution *solution, const wp_problem *
 void wp_solution_add(wp_solution *solution, wp_field field);
 const wp_field *wp_solution_field(const wp_solution *solution, const char *name);
 
-/* A JSON object that the scope holds a reference to. */
-json_t *wp_json_object(wp_scope *scope);
+/* Hands a new JSON value's reference to the scope. */
+json_t *wp_json_own(wp_scope *scope, json_t *value);
 
 /* Sets a key to a number, or to null if that is not finite. */
 void wp_json_number(json_t *object, const char *key, double value);

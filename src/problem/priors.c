@@ -6,12 +6,15 @@ static bool check_pairing(wp_error *error, const wp_problem *problem, const wp_t
     const char *law = spec->law->name, *transform = spec->transform.name;
     const unsigned traits = spec->law->traits;
     if (bank->stencil.filters == 0)
-        return wp_refuse(error, "the transform %s has no differences on an unknown of shape %s; use gradient or identity",
+        return wp_refuse(error,
+                         "the transform %s has no differences on an unknown of shape %s; use gradient or identity",
                          transform, wp_shape_text(&problem->model.grid).text);
     if (spec->transform.grouped && !(traits & WP_LAW_EVEN))
-        return wp_refuse(error, "%s can't act on a norm; use %s:%.*s", law, law, (int)strcspn(transform, "-"), transform);
+        return wp_refuse(error, "%s can't act on a norm; use %s:%.*s", law, law, (int)strcspn(transform, "-"),
+                         transform);
     if (traits & WP_LAW_POSITIVE && (bank->mix.identity == 0 || problem->model.guess))
-        return wp_refuse(error, "%s lives on positive values, which differences are not; use %s:identity, with no --guess",
+        return wp_refuse(error,
+                         "%s lives on positive values, which differences are not; use %s:identity, with no --guess",
                          law, law);
     return true;
 }
@@ -60,7 +63,8 @@ static bool add_prior(wp_scope *scope, const wp_stream *stream, wp_problem *prob
     if (spec->law->traits & WP_LAW_BELOW_ONE)
         problem->high = fmin(problem->high, keys[0].value);
     return problem->low < problem->high ||
-           wp_refuse(scope->error, "the bounds leave no room for the values that %s allows; widen them", spec->law->name);
+           wp_refuse(scope->error, "the bounds leave no room for the values that %s allows; widen them",
+                     spec->law->name);
 }
 
 /* Along a ray x = r v the density falls like r^-(the sum of the tails), and has to beat r^(rank - 1). */
@@ -105,7 +109,8 @@ static bool set_eigenvalues(wp_scope *scope, const wp_stream *stream, wp_problem
         wp_term *term = &problem->terms[j];
         wp_scope local = wp_scope_open(scope->error);
         term->eigenvalues =
-            wrap ? term->power : wp_upload(scope, stream, wp_filters_eigenvalues(&local, term->filters), problem->modes);
+            wrap ? term->power
+                 : wp_upload(scope, stream, wp_filters_eigenvalues(&local, term->filters), problem->modes);
         wp_scope_close(&local);
     }
     return wp_scope_ok(scope);

@@ -25,7 +25,7 @@ bool wp_problem_circulant(const wp_problem *problem) {
     for (size_t j = 0; j < problem->term_count; j++)
         if (!problem->terms[j].op->circulant || problem->terms[j].precision)
             return false;
-    return wp_problem_all(problem, WP_LAW_GAUSSIAN) && !wp_problem_bounded(problem);
+    return problem->model.op->transfer && wp_problem_all(problem, WP_LAW_GAUSSIAN) && !wp_problem_bounded(problem);
 }
 
 /* Counts the rows that have a weight, and takes the geometric mean of those weights. */
@@ -113,7 +113,8 @@ bool wp_problem_add_term(wp_scope *scope, const wp_stream *stream, wp_problem *p
     term.first_key = problem->parameter_count;
     problem->terms[problem->term_count] = term;
     for (size_t key = 0; key < wp_law_key_count(spec->law); key++)
-        if (!add_parameter(scope->error, problem, spec, key, key == 0 || term.role != WP_ROLE_DATA ? unit : problem->data_unit, scale))
+        if (!add_parameter(scope->error, problem, spec, key,
+                           key == 0 || term.role != WP_ROLE_DATA ? unit : problem->data_unit, scale))
             return false;
     return wp_term_set_precision(scope, stream, problem, &problem->terms[problem->term_count++], term.precision);
 }

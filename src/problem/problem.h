@@ -95,6 +95,10 @@ bool wp_problem_set_priors(wp_scope *scope, const wp_stream *stream, wp_problem 
 bool wp_term_set_precision(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, wp_term *term,
                            const float *precision);
 
+static inline bool wp_parameter_varies(const wp_parameter *parameter) {
+    return parameter->standing == WP_LEARNED || parameter->standing == WP_TIED || parameter->standing == WP_MOVED;
+}
+
 static inline bool wp_problem_bounded(const wp_problem *problem) {
     return isfinite(problem->low) || isfinite(problem->high);
 }

@@ -26,6 +26,9 @@ WP_DECLARE_KERNEL(tally);
 WP_DECLARE_KERNEL(halve_counts);
 WP_DECLARE_KERNEL(summarise);
 
+extern const struct wp_descent_kernels WP_CPU(descent);
+extern const struct wp_basis_kernels WP_CPU(basis);
+
 /* A run is a stretch of elements short enough for its temporaries to stay in the first-level cache. */
 enum { WP_RUN = 320 };
 

@@ -1,7 +1,7 @@
 /* Laws applied to rows. A run goes through short loops in turn, so that each law adds only its own formula. */
 #include "backend/cpu/kernels/kernels.h"
 
-#define EACH(i) WP_SIMD for (size_t i = 0; i < n; i++)       // NOLINT(bugprone-macro-parentheses)
+#define EACH(i) WP_SIMD for (size_t i = 0; i < n; i++)         // NOLINT(bugprone-macro-parentheses)
 #define SUM_EACH(i) WP_SIMD_SUM for (size_t i = 0; i < n; i++) // NOLINT(bugprone-macro-parentheses)
 
 /* Rows that share their values of t^2: one part, or all parts of a group. */
@@ -55,9 +55,9 @@ static double energy(const run *r, const float *q) {
     if (p.skew != 0 || p.form == WP_USER)
         signed_values(r, gain, t);
     switch (p.form) {
-#define CASE(form)                                 \
-    case form:                                     \
-        for (size_t i = 0; i < n; i++)             \
+#define CASE(form)                                     \
+    case form:                                         \
+        for (size_t i = 0; i < n; i++)                 \
             phi[i] = wp_even_potential(form, p, q[i]); \
         break;
         WP_EVEN_FORMS(CASE)
@@ -83,13 +83,13 @@ static void weights(const run *r, const float *q, float *restrict w) {
     const wp_potential p = r->job->potential;
     const float softening = r->job->softening;
     switch (p.form) {
-#define CASE(form)                                            \
-    case form:                                                \
-        if (r->job->action == WP_STIFFNESS)                   \
-            for (size_t i = 0; i < n; i++)                    \
-                w[i] = wp_stiffness(form, p, q[i]);           \
-        else                                                  \
-            for (size_t i = 0; i < n; i++)                    \
+#define CASE(form)                                                \
+    case form:                                                    \
+        if (r->job->action == WP_STIFFNESS)                       \
+            for (size_t i = 0; i < n; i++)                        \
+                w[i] = wp_stiffness(form, p, q[i]);               \
+        else                                                      \
+            for (size_t i = 0; i < n; i++)                        \
                 w[i] = wp_even_weight(form, p, q[i] + softening); \
         break;
         WP_EVEN_FORMS(CASE)
@@ -154,7 +154,7 @@ static double any_law(const run *r) {
 static double poisson(const run *r) {
     const size_t n = r->n;
     const wp_action action = r->job->action;
-    const float *counts = offsets(r, 0), a = r->job->potential.a, b = r->job->potential.b;
+    const float *data = offsets(r, 0), a = r->job->potential.a, b = r->job->potential.b;
     float mean[WP_RUN], seen[WP_RUN];
     EACH(i) {
         /* Rounding in the operator can take a mean that is all but 0 below it. */
@@ -167,13 +167,13 @@ static double poisson(const run *r) {
     double sum = 0;
     if (action == WP_ENERGY || action == WP_SLOPE_AND_ENERGY) {
         SUM_EACH(i) {
-            float y = counts[i], excess = mean[i] - y, share = excess / wp_max(y, WP_TINY);
+            float y = a * data[i], excess = mean[i] - y, share = excess / wp_max(y, WP_TINY);
             float logarithm = fabsf(share) < 0.5F ? wp_log1p(share) : wp_log(mean[i]) - wp_log(y + WP_TINY);
             sum += seen[i] * (excess - y * logarithm);
         }
     }
     if (wp_action_replaces(action)) {
-        EACH(i) r->u[i] = seen[i] * a * (mean[i] - counts[i]) / mean[i];
+        EACH(i) r->u[i] = seen[i] * a * (mean[i] - a * data[i]) / mean[i];
     } else if (action != WP_ENERGY) {
         float *out = r->job->out_precision + r->row;
         EACH(i) out[i] = seen[i] * a * a / wp_max(mean[i], 0.5F);
@@ -234,8 +234,8 @@ static double pointwise_body(const void *context, size_t begin, size_t end) {
     const whole_job *whole = context;
     double sum = 0;
     for (size_t first = begin; first < end; first += WP_RUN)
-        sum += WP_CPU(pointwise_run)(whole->job, first, wp_min_size(WP_RUN, end - first), whole->u + first,
-                                     whole->count);
+        sum +=
+            WP_CPU(pointwise_run)(whole->job, first, wp_min_size(WP_RUN, end - first), whole->u + first, whole->count);
     return sum;
 }
 

@@ -114,8 +114,8 @@ static void add_line(const run *r, ptrdiff_t start, const float *restrict buffer
     const float *pattern = r->pass->pattern ? r->pass->pattern + start : NULL;
     ptrdiff_t i = 0;
     for (; i + WP_LANES <= n; i += WP_LANES)
-        wp_store(out + i,
-                 wp_load(out + i) + (pattern ? wp_load(buffer + i) * wp_load(pattern + r->x + i) : wp_load(buffer + i)));
+        wp_store(out + i, wp_load(out + i) +
+                              (pattern ? wp_load(buffer + i) * wp_load(pattern + r->x + i) : wp_load(buffer + i)));
     for (; i < n; i++)
         out[i] += pattern ? buffer[i] * pattern[r->x + i] : buffer[i];
     for (i = -reach; reach && i < n + reach; i = i == -1 ? n : i + 1) {

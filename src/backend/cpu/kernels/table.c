@@ -12,6 +12,8 @@ static void transfer(const wp_stream *stream, void *to, const void *from, size_t
 const wp_backend WP_CPU(backend) = {
     .name = "cpu " QUOTE(WP_ISA),
     .fft = &WP_CPU(fft),
+    .descent = &WP_CPU(descent),
+    .basis = &WP_CPU(basis),
     .allocate = wp_allocate,
     .upload = transfer,
     .download = transfer,

@@ -12,7 +12,7 @@ typedef struct {
 /* A local copy tells the compiler that stores to the arrays leave the operands alone. */
 #define BODY(name) static double name(const void *context, size_t begin, size_t end)
 #define OPERANDS (*(const operands *)context)
-#define EACH(i) WP_SIMD for (size_t i = begin; i < end; i++)       // NOLINT(bugprone-macro-parentheses)
+#define EACH(i) WP_SIMD for (size_t i = begin; i < end; i++)         // NOLINT(bugprone-macro-parentheses)
 #define SUM_EACH(i) WP_SIMD_SUM for (size_t i = begin; i < end; i++) // NOLINT(bugprone-macro-parentheses)
 
 BODY(combine_body) {
@@ -46,12 +46,12 @@ void WP_CPU(multiply)(const wp_stream *stream, size_t n, float a, const float *x
 
 BODY(map_body) {
     const operands o = OPERANDS;
-#define MAP(name, value)                                                 \
-    case name:                                                           \
-        EACH(i) {                                                        \
+#define MAP(name, value)                                                \
+    case name:                                                          \
+        EACH(i) {                                                       \
             __attribute__((unused)) float x = o.x[i], positive = x > 0; \
-            o.out[i] = (value);                                          \
-        }                                                                \
+            o.out[i] = (value);                                         \
+        }                                                               \
         break;
     switch (o.map) {
         MAP(WP_MAP_FILL, o.a)

@@ -1,0 +1,4 @@
+#include "backend/descent.h"
+#include "backend/cpu/kernels/kernels.h"
+
+const struct wp_descent_kernels WP_CPU(descent) = {0};

@@ -1,0 +1,114 @@
+/* Markov chains. A sweep is a list of moves, each of which leaves the posterior as it is. The chains of an ensemble
+ * run in rounds; between rounds of warm-up their experience is pooled into one tuning, which then stays fixed. */
+#pragma once
+
+#include "problem/edges.h"
+#include "sample/record.h"
+
+enum { WP_MAX_MOVES = 8, WP_CHAIN_SCRATCH = 5 };
+
+typedef enum {
+    WP_APPROACH, /* cheap, inexact moves towards the posterior's bulk */
+    WP_TUNE,     /* exact moves that adapt */
+    WP_SAMPLE
+} wp_phase;
+
+typedef enum {
+    WP_SAMPLER_AUTO, /* Hamiltonian trajectories and RJPO, in the mix that costs least */
+    WP_SAMPLER_RJPO,
+    WP_SAMPLER_PO, /* no accept step: only as exact as its solves */
+    WP_SAMPLER_HMC
+} wp_sampler;
+
+typedef struct {
+    wp_sampler sampler;
+    size_t chains;
+    size_t cg_steps; /* 0: by tolerance */
+    bool plain_cg;   /* no preconditioner */
+    size_t trace_capacity;
+} wp_ensemble_options;
+
+typedef struct {
+    double tolerance;    /* of RJPO's solves */
+    size_t solve_period; /* RJPO runs every this many sweeps; 0 for never */
+
+    bool glides; /* whether Hamiltonian trajectories run */
+    double step, levels[WP_MAX_TERMS], ridge;
+    wp_fold fold; /* of width 0 while x is not held to its bounds */
+
+    double flow_weights[WP_MAX_TERMS]; /* each term's level times its factor */
+    size_t flow_periods[WP_MAX_TERMS];
+} wp_tuning;
+
+/* What a chain has done in this round, or in all of sampling. */
+typedef struct {
+    double solves, solves_accepted, cg_steps, squared_errors;
+    double glides, glides_accepted, gradients, log_steps;
+    double curvatures, levels[WP_MAX_TERMS], ridge;
+} wp_experience;
+
+typedef struct wp_ensemble wp_ensemble;
+
+typedef struct {
+    wp_ensemble *ensemble;
+    size_t index, sweep; /* sweeps are counted from the start of the phase */
+    wp_stream stream;
+    wp_workspace space;
+    wp_random random;
+
+    float *x;
+    float *free; /* x = fold(free); the same array if there are no bounds */
+    wp_gaussian gaussian;
+    float *scratch[WP_CHAIN_SCRATCH]; /* each holds an unknown or a gain; they lie end to end */
+
+    double step, widths[WP_MAX_PARAMETERS], flow_widths[WP_MAX_TERMS];
+    float *curvature_sum;
+    wp_experience experience;
+    wp_edge_maps maps;
+    void *hidden; /* the state of a hidden law's moves */
+} wp_chain;
+
+/* Only `run` is required. */
+typedef struct {
+    bool (*start)(wp_scope *scope, wp_chain *chain);
+    void (*run)(wp_chain *chain);
+    void (*tune)(wp_ensemble *ensemble, const wp_experience *pooled);
+    bool (*report)(wp_scope *scope, wp_ensemble *ensemble, const wp_experience *pooled, wp_solution *solution);
+} wp_move;
+
+struct wp_ensemble {
+    const wp_problem *problem;
+    const wp_request *request;
+    wp_ensemble_options options;
+    const wp_move *moves[WP_MAX_MOVES + 1]; /* ends with NULL */
+    wp_chain *chains;
+    wp_phase phase;
+    wp_tuning tuning;
+    wp_preconditioner mass; /* its local part; each chain makes the gain for its own scales */
+    wp_record record;
+};
+
+/* Refuses a sampler that can't serve the problem. */
+wp_ensemble *wp_ensemble_new(wp_scope *scope, const wp_problem *problem, const wp_request *request,
+                             wp_ensemble_options options);
+
+/* Runs every chain for some sweeps, calling `after` (which may be NULL) from the chain's thread after each. False
+ * if the job was stopped. */
+typedef void wp_sweep_callback(void *context, wp_chain *chain);
+bool wp_ensemble_run(wp_error *error, wp_ensemble *ensemble, size_t sweeps, wp_sweep_callback *after, void *context);
+
+/* Ends a round of warm-up; the next round is of the given phase. */
+void wp_ensemble_tune(wp_ensemble *ensemble, wp_phase next);
+
+/* Runs warm-up for the given number of sweeps, or with a negative number until the chains settle, and leaves the
+ * ensemble ready to sample. */
+bool wp_ensemble_warm_up(wp_error *error, wp_ensemble *ensemble, long sweeps, size_t *sweeps_run);
+
+/* Lets the moves add to the solution. */
+bool wp_ensemble_report(wp_scope *scope, wp_ensemble *ensemble, wp_solution *solution);
+
+/* Sets x from `free`, and returns the fold's part of the energy. */
+double wp_chain_fold(const wp_chain *chain, const float *free, float *x);
+
+/* A Metropolis decision. */
+bool wp_chain_accepts(wp_chain *chain, double log_ratio);

@@ -1,0 +1,120 @@
+#include "sample/direct.h"
+
+#include "sample/record.h"
+#include "sample/spectral.h"
+
+/* With this many unknowns x is as good as linear in the scales over the width of their posterior. */
+enum { NARROW_PEAK_SIZE = 1 << 15 };
+
+static const double NORMAL_975 = 1.959963985;
+
+static void estimate_scales(const wp_spectral *s, const wp_rule *rule, wp_solution *solution) {
+    for (size_t i = 0; i < s->learned_count; i++) {
+        double mean = 0, variance = 0;
+        for (const wp_node *node = rule->nodes; node < rule->nodes + rule->count; node++)
+            mean += node->weight * exp(node->point[i]);
+        for (const wp_node *node = rule->nodes; node < rule->nodes + rule->count; node++)
+            variance += node->weight * pow(exp(node->point[i]) - mean, 2);
+        solution->parameters[s->learned[i]] = (wp_estimate){mean, sqrt(variance), NAN, NAN, NAN, NAN};
+    }
+}
+
+/* x's posterior is a mixture of the nodes' Gaussians. Its moments are summed about the first node's mean. */
+static bool mix_nodes(wp_scope *scope, wp_spectral *s, const wp_rule *rule, wp_solution *solution) {
+    const wp_stream *stream = s->space.stream;
+    const size_t n = s->space.problem->size;
+    float *mean = wp_array_new(scope, stream, n), *std = wp_array_new(scope, stream, n);
+    float *lower = wp_array_new(scope, stream, n), *upper = wp_array_new(scope, stream, n);
+    float *shift = lower, *one = upper;
+    double variance = 0;
+    for (size_t i = 0; i < rule->count && wp_scope_ok(scope) && !wp_monitor_stopped(stream->monitor); i++) {
+        const double weight = rule->nodes[i].weight;
+        wp_spectral_set(s, rule->nodes[i].point);
+        variance += weight * wp_spectral_posterior(s, i ? one : mean);
+        if (i > 0) {
+            wp_add(stream, n, -1, mean, one);
+            wp_add(stream, n, weight, one, shift);
+            wp_add_product(stream, n, weight, one, one, std);
+        }
+    }
+    if (!wp_monitor_check(stream->monitor, scope->error) || !wp_scope_ok(scope))
+        return false;
+    wp_add(stream, n, 1, shift, mean);
+    wp_add_product(stream, n, -1, shift, shift, std);
+    wp_apply(stream, n, WP_MAP_ADD, std, variance, std);
+    wp_apply(stream, n, WP_MAP_ROOT, std, 0, std);
+    wp_combine(stream, n, 1, mean, -NORMAL_975, std, lower);
+    wp_combine(stream, n, 1, mean, NORMAL_975, std, upper);
+    const double unit = s->space.problem->unit;
+    const wp_field fields[] = {{"estimate", mean, false, unit},
+                               {"std", std, false, unit},
+                               {"lower", lower, false, unit},
+                               {"upper", upper, false, unit}};
+    for (size_t i = 0; i < WP_COUNT(fields); i++)
+        wp_solution_add(solution, fields[i]);
+    return true;
+}
+
+static void draw(wp_spectral *s, const wp_rule *rule, wp_random *random, float *x, float *noise) {
+    const wp_stream *stream = s->space.stream;
+    const wp_fft *fft = s->space.problem->model.fft;
+    wp_draws draws = wp_draws_start(random);
+    size_t node = 0;
+    for (double rest = wp_next_uniform(&draws); node + 1 < rule->count && rest > rule->nodes[node].weight; node++)
+        rest -= rule->nodes[node].weight;
+    wp_spectral_set(s, rule->nodes[node].point);
+    wp_spectral_posterior(s, x);
+    wp_white_noise(stream, s->space.problem->size, random, noise);
+    wp_apply(stream, fft->bins, WP_MAP_POWER, s->precision, -0.5, s->gain);
+    wp_filter(stream, fft, noise, s->gain, noise, s->space.work);
+    wp_add(stream, s->space.problem->size, 1, noise, x);
+}
+
+/* Independent draws, for the regions' totals and for those who ask to keep them. */
+static bool record_draws(wp_scope *scope, wp_spectral *s, const wp_rule *rule, const wp_request *request,
+                         wp_solution *solution) {
+    const wp_problem *problem = s->space.problem;
+    const wp_settings *settings = request->settings;
+    const size_t chains = (size_t)wp_setting_number(settings, "chains"),
+                 ess = (size_t)wp_setting_number(settings, "ess");
+    const size_t length = wp_setting_given(settings, "draws") ? (size_t)wp_setting_number(settings, "draws")
+                                                              : (ess + chains - 1) / chains;
+    wp_record *record = WP_NEW(scope, wp_record, 1);
+    float *x = wp_array_new(scope, request->stream, problem->size),
+          *noise = wp_array_new(scope, request->stream, problem->size);
+    if (!record || !wp_record_init(scope, record, problem, request, chains, wp_min_size(length, 1 << 16)))
+        return false;
+    wp_random random = request->random;
+    for (size_t i = 0; i < chains * length && !wp_monitor_stopped(request->stream->monitor); i++) {
+        draw(s, rule, &random, x, noise);
+        wp_record_add(record, request->stream, i % chains, x, s->space.values);
+    }
+    wp_json_count(solution->details, "draws", chains * length);
+    return wp_monitor_check(request->stream->monitor, scope->error) && wp_record_series(scope, record, false, solution);
+}
+
+bool wp_solve_directly(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution,
+                       bool *solved) {
+    if (!wp_spectral_applies(problem))
+        return true;
+    wp_spectral s;
+    wp_rule rule, mixed;
+    double start[WP_MAX_DIMENSIONS] = {0};
+    if (!wp_spectral_init(scope, &s, problem, request->stream))
+        return false;
+    const wp_density density = wp_spectral_density(&s, start);
+    if (!wp_lattice_rule(scope, &density, start, &rule) || !wp_monitor_check(request->stream->monitor, scope->error))
+        return false;
+    *solved = rule.count > 0;
+    if (!*solved)
+        return true;
+    estimate_scales(&s, &rule, solution);
+    mixed = rule;
+    if (problem->size >= NARROW_PEAK_SIZE && s.learned_count && !wp_reduce_rule(scope, s.learned_count, &rule, &mixed))
+        return false;
+    wp_json_count(solution->details, "quadrature_nodes", rule.count);
+    wp_json_count(solution->details, "draws", 0);
+    wp_json_number(solution->details, "acceptance", NAN);
+    return mix_nodes(scope, &s, &mixed, solution) &&
+           (!(request->regions || request->keep_draw) || record_draws(scope, &s, &rule, request, solution));
+}

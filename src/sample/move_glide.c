@@ -1,0 +1,191 @@
+/* Hamiltonian Monte Carlo with the preconditioner P as the mass. It is written in the velocity v = inverse(P) p, so
+ * only inverse(P) is ever needed: a kick changes the kinetic energy by -kick g.(v before + v after) / 2. */
+#include <stdlib.h>
+
+#include "sample/moves.h"
+
+enum { MAX_STAGES = 512, LONG_EVERY = 8 };
+
+/* McLachlan's two-stage splitting, whose error is several times smaller than leapfrog's at the same cost. */
+static const double OUTER_KICK = 0.1931833275;
+static const double TARGET_ACCEPTANCE = 0.8;
+#define ENV(name, value) (getenv(name) ? atof(getenv(name)) : (value))
+
+static bool start(wp_scope *scope, wp_chain *chain) {
+    wp_ensemble *ensemble = chain->ensemble;
+    const size_t n = chain->space.problem->size;
+    chain->step = fmin(2 * pow((double)n, -0.25), 0.7);
+    if (!ensemble->tuning.glides)
+        return true;
+    chain->curvature_sum = wp_array_new(scope, &chain->stream, n);
+    return chain->index > 0 ? wp_scope_ok(scope) : wp_preconditioner_init(scope, &ensemble->mass, &chain->space);
+}
+
+/* The mass is the mean curvature over the last round of warm-up. */
+static void note_curvature(wp_chain *chain) {
+    const wp_problem *problem = chain->space.problem;
+    const wp_fold fold = chain->ensemble->tuning.fold;
+    wp_gaussian_weigh(&chain->gaussian, chain->x, WP_STIFFNESS, 0);
+    wp_gaussian_measure(&chain->gaussian);
+    wp_add(&chain->stream, problem->size, 1, chain->gaussian.curvature.diagonal, chain->curvature_sum);
+    for (size_t j = 0; j < problem->term_count; j++)
+        chain->experience.levels[j] += chain->gaussian.curvature.levels[j];
+    chain->experience.curvatures++;
+    if (fold.width > 0) {
+        float *push = chain->scratch[0];
+        wp_fill(&chain->stream, problem->grid_size, 0, push);
+        chain->stream.backend->unfold_gradient(&chain->stream, problem->grid_size, fold, chain->free, push);
+        chain->experience.ridge += wp_dot(&chain->stream, problem->grid_size, push, push) / (double)problem->grid_size;
+    }
+}
+
+/* Any force that depends on position alone keeps the move exact. This one lets a trajectory cross the barrier that
+ * some laws have at 0, and round the corner that others have. */
+static double softening(const wp_problem *problem) {
+    return 0.25 * pow((double)problem->size, -0.5);
+}
+
+/* The gradient at `free`, and the energy if asked. */
+static double force(wp_chain *chain, const float *free, float *x, bool with_energy, float *gradient) {
+    const wp_problem *problem = chain->space.problem;
+    const wp_fold fold = chain->ensemble->tuning.fold;
+    if (fold.width == 0)
+        return wp_gradient(&chain->space, free, softening(problem), with_energy, gradient);
+    double energy = wp_chain_fold(chain, free, x);
+    energy += wp_gradient(&chain->space, x, softening(problem), with_energy, gradient);
+    chain->stream.backend->unfold_gradient(&chain->stream, problem->grid_size, fold, free, gradient);
+    return energy;
+}
+
+/* Moves `position` along a trajectory of an even number of stages, and returns the change in the total energy. */
+static double travel(wp_chain *chain, const wp_preconditioner *mass, size_t stages, double step, float *position) {
+    const wp_stream *stream = &chain->stream;
+    const size_t n = chain->space.problem->size;
+    float *velocity = chain->scratch[1], *gradient = chain->scratch[2], *pull = chain->scratch[3];
+    wp_preconditioner_draw(mass, &chain->space, &chain->random, velocity, pull);
+    double change = 0;
+    for (size_t stage = 0; stage <= stages; stage++) {
+        const bool first = stage == 0, last = stage == stages;
+        const double energy = force(chain, position, chain->scratch[4], first || last, gradient);
+        const double kick = 2 * step * (first || last ? OUTER_KICK : stage % 2 ? 1 - 2 * OUTER_KICK : 2 * OUTER_KICK);
+        wp_precondition(mass, &chain->space, gradient, pull);
+        change -=
+            kick / 2 * stream->backend->leap(stream, n, kick, last ? 0 : step, gradient, pull, velocity, position);
+        change += first ? -energy : last ? energy : 0;
+        if (!isfinite(change) || wp_monitor_stopped(stream->monitor))
+            return INFINITY;
+    }
+    return change;
+}
+
+static void adapt(wp_chain *chain, double change) {
+    /* In equilibrium this has the acceptance as its mean, with less noise; out of it, it isn't fooled by a fall. */
+    const double score = 2 / (1 + exp(fabs(change)));
+    const double gain = fmax(1.5 / sqrt((double)chain->sweep + 2), 0.2);
+    chain->step *= fabs(change) > 30 ? 0.6 : exp(gain * (score - ENV("WPA", TARGET_ACCEPTANCE)));
+    chain->step = fmin(fmax(chain->step, 1e-6), 1);
+    chain->experience.log_steps += log(chain->step);
+}
+
+static void glide(wp_chain *chain) {
+    const wp_ensemble *ensemble = chain->ensemble;
+    const wp_tuning *tuning = &ensemble->tuning;
+    wp_preconditioner mass = ensemble->mass;
+    mass.gain = chain->gaussian.preconditioner.gain;
+    wp_preconditioner_set_spectrum(&mass, &chain->space, tuning->levels, tuning->ridge);
+
+    /* A quarter turn renews a direction that the mass fits. With no solves, long trajectories reach the rest. */
+    wp_draws draws = wp_draws_start(&chain->random);
+    const bool lengthened = tuning->solve_period == 0 && chain->sweep % LONG_EVERY == LONG_EVERY - 1;
+    const double duration = ENV("WPT", M_PI_2) * (lengthened ? LONG_EVERY : 1) * (0.75 + wp_next_uniform(&draws) / 2);
+    const double step = chain->step * (0.8 + 0.4 * wp_next_uniform(&draws));
+    const size_t stages =
+        2 * (size_t)fmin(fmax(floor(duration / step / 2 + wp_next_uniform(&draws)), 1), MAX_STAGES / 2.0);
+
+    float *position = chain->scratch[0];
+    wp_copy(&chain->stream, chain->space.problem->size, chain->free, position);
+    const double change = travel(chain, &mass, stages, step, position);
+    const bool accepted = wp_chain_accepts(chain, -change);
+    if (accepted) {
+        wp_copy(&chain->stream, chain->space.problem->size, position, chain->free);
+        wp_chain_fold(chain, chain->free, chain->x);
+    }
+    chain->experience.glides++;
+    chain->experience.glides_accepted += accepted;
+    chain->experience.gradients += (double)stages + 1;
+    if (ensemble->phase == WP_TUNE)
+        adapt(chain, change);
+}
+
+static void run(wp_chain *chain) {
+    const wp_phase phase = chain->ensemble->phase;
+    if (!chain->ensemble->tuning.glides)
+        return;
+    if (phase != WP_APPROACH)
+        glide(chain);
+    if (phase != WP_SAMPLE && (chain->sweep % 2 || chain->experience.curvatures == 0))
+        note_curvature(chain);
+}
+
+/* A wall as wide as an unknown's deviation is soft enough for the step that the rest of the problem allows. */
+static void set_fold(wp_ensemble *ensemble, const wp_workspace *space) {
+    const wp_problem *problem = ensemble->problem;
+    const wp_fft *fft = problem->model.fft;
+    wp_fold *fold = &ensemble->tuning.fold;
+    const double variance = wp_dot(space->stream, fft->bins, ensemble->mass.gain, fft->multiplicity);
+    const double width =
+        fmin(ENV("WPW", 0.7) * sqrt(variance / (double)problem->grid_size), (problem->high - problem->low) / 4);
+    *fold = (wp_fold){(float)problem->low, (float)problem->high, (float)width};
+    for (wp_chain *chain = ensemble->chains; chain < ensemble->chains + ensemble->options.chains; chain++) {
+        wp_apply(space->stream, problem->grid_size, WP_MAP_AT_LEAST, chain->free, fold->low - width, chain->free);
+        wp_apply(space->stream, problem->grid_size, WP_MAP_AT_MOST, chain->free, fold->high + width, chain->free);
+        wp_chain_fold(chain, chain->free, chain->x);
+    }
+}
+
+static void set_mass(wp_ensemble *ensemble, const wp_experience *pooled) {
+    wp_tuning *tuning = &ensemble->tuning;
+    wp_chain *first = ensemble->chains;
+    const size_t n = ensemble->problem->size;
+    wp_curvature mean = {.diagonal = first->scratch[0], .varies = first->gaussian.curvature.varies};
+    tuning->ridge = pooled->ridge / pooled->curvatures;
+    wp_fill(&first->stream, n, tuning->ridge, mean.diagonal);
+    for (wp_chain *chain = first; chain < first + ensemble->options.chains; chain++) {
+        wp_add(&first->stream, n, 1 / pooled->curvatures, chain->curvature_sum, mean.diagonal);
+        wp_fill(&first->stream, n, 0, chain->curvature_sum);
+    }
+    for (size_t j = 0; j < ensemble->problem->term_count; j++)
+        tuning->levels[j] = pooled->levels[j] / pooled->curvatures;
+    wp_preconditioner_set_spectrum(&ensemble->mass, &first->space, tuning->levels, tuning->ridge);
+    wp_preconditioner_set_local(&ensemble->mass, &first->space, &mean, ENV("WPH", 0.25));
+    if (ENV("WPL", 1) == 0)
+        ensemble->mass.local = false;
+}
+
+static void tune(wp_ensemble *ensemble, const wp_experience *pooled) {
+    if (!ensemble->tuning.glides)
+        return;
+    /* The step was tuned for the mass as it is, so the last round leaves that alone. */
+    if (ensemble->phase != WP_SAMPLE || pooled->glides == 0)
+        set_mass(ensemble, pooled);
+    if (wp_problem_bounded(ensemble->problem) && ensemble->phase != WP_APPROACH && ensemble->tuning.fold.width == 0)
+        set_fold(ensemble, &ensemble->chains[0].space);
+    for (size_t c = 0; c < ensemble->options.chains && pooled->glides > 0; c++)
+        ensemble->chains[c].step = exp(pooled->log_steps / pooled->glides);
+}
+
+static bool report(wp_scope *scope, wp_ensemble *ensemble, const wp_experience *pooled, wp_solution *solution) {
+    (void)scope;
+    if (pooled->glides == 0)
+        return true;
+    json_t *move = json_object();
+    wp_json_number(move, "acceptance", pooled->glides_accepted / pooled->glides);
+    wp_json_number(move, "gradients", pooled->gradients / pooled->glides);
+    wp_json_number(move, "step", ensemble->chains[0].step);
+    json_object_set_new(solution->details, "hmc", move);
+    wp_json_number(solution->details, "acceptance",
+                   (pooled->glides_accepted + pooled->solves_accepted) / (pooled->glides + pooled->solves));
+    return true;
+}
+
+const wp_move wp_glide_move = {start, run, tune, report};

@@ -1,0 +1,22 @@
+/* The moves that a sweep is made of. */
+#pragma once
+
+#include "sample/chain.h"
+
+/* The hidden weights and locations given x, then x given them, by a perturbed linear solve. */
+extern const wp_move wp_solve_move;
+
+/* x along a Hamiltonian trajectory, with the hidden variables integrated out. */
+extern const wp_move wp_glide_move;
+
+/* Each learned parameter given x. */
+extern const wp_move wp_parameter_move;
+
+/* A scale together with the part of x that it governs. */
+extern const wp_move wp_flow_move;
+
+/* Sums the edge and outlier maps. */
+extern const wp_move wp_map_move;
+
+/* If the problem needs the moves of hidden.c, this fills in the ensemble's list of moves; else it leaves it empty. */
+bool wp_choose_hidden_moves(wp_error *error, wp_ensemble *ensemble);

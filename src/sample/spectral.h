@@ -1,0 +1,26 @@
+/* A problem that is Gaussian and circulant throughout, where each frequency is a problem of its own. */
+#pragma once
+
+#include "problem/preconditioner.h"
+#include "sample/quadrature.h"
+
+typedef struct {
+    wp_workspace space;
+    size_t learned[WP_MAX_PARAMETERS], learned_count; /* the parameters that a point's coordinates are the logs of */
+    const float *transfer;
+    float *data_power; /* |the data's spectrum|^2 multiplicity / size */
+    float *precision, *gain;
+} wp_spectral;
+
+/* Also asks for at most WP_MAX_DIMENSIONS learned scales, and no guess. */
+bool wp_spectral_applies(const wp_problem *problem);
+bool wp_spectral_init(wp_scope *scope, wp_spectral *spectral, const wp_problem *problem, const wp_stream *stream);
+
+/* The scales' posterior with x integrated out, and a point to start from. */
+wp_density wp_spectral_density(wp_spectral *spectral, double *start);
+
+/* Sets the workspace's values, and `precision` to Q's spectrum. */
+void wp_spectral_set(wp_spectral *spectral, const double *point);
+
+/* At the point last set: x's mean, and the variance that every pixel has. */
+double wp_spectral_posterior(wp_spectral *spectral, float *mean);

@@ -1,0 +1,89 @@
+/* Warm-up: rounds of growing length, until the energy and the learned values have stopped drifting. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "sample/chain.h"
+#include "sample/diagnostics.h"
+
+typedef struct {
+    wp_phase phase;
+    size_t first_round, least, most; /* sweeps */
+    double settled_rhat;
+} stage;
+
+static const stage APPROACH = {WP_APPROACH, 3, 9, 150, 1.8}, TUNE = {WP_TUNE, 6, 20, 1500, 1.35};
+
+/* (chain, sweep, quantity), where the quantities are the parameters and then the energy. */
+typedef struct {
+    size_t capacity, quantities;
+    float *values;
+} history;
+
+static void note(void *context, wp_chain *chain) {
+    history *h = context;
+    wp_monitor_update(chain->stream.monitor, "warm-up", 0, -1);
+    if (chain->sweep > h->capacity)
+        return;
+    float *row = h->values + (chain->index * h->capacity + chain->sweep - 1) * h->quantities;
+    for (size_t i = 0; i + 1 < h->quantities; i++)
+        row[i] = (float)chain->space.values[i];
+    row[h->quantities - 1] = (float)wp_energy(&chain->space, chain->x);
+}
+
+/* Judged on the latter half of the stage so far. */
+static bool settled(wp_error *error, const wp_ensemble *ensemble, const history *h, size_t sweeps, double limit) {
+    wp_scope local = wp_scope_open(error);
+    wp_diagnostics *diagnostics = wp_diagnostics_new(&local, ensemble->options.chains, sweeps - sweeps / 2);
+    bool all = true;
+    for (size_t i = 0; diagnostics && i < h->quantities; i++) {
+        const float *series = h->values + sweeps / 2 * h->quantities + i;
+        wp_diagnosis d = wp_diagnose(diagnostics, series, h->capacity * h->quantities, h->quantities);
+        all &= !(d.rhat > limit);
+        if (getenv("WPV"))
+            fprintf(stderr, " %.5g/%.5g(%.2f)", h->values[(sweeps - 1) * h->quantities + i],
+                    h->values[((ensemble->options.chains - 1) * h->capacity + sweeps - 1) * h->quantities + i], d.rhat);
+    }
+    if (getenv("WPV"))
+        fprintf(stderr, " | ph %d sw %zu tol %.2g per %zu step %.3g cg %.0f acc %.0f/%.0f flow %zu %zu t %.2f\n",
+                ensemble->phase, sweeps, ensemble->tuning.tolerance, ensemble->tuning.solve_period,
+                ensemble->chains[0].step,
+                ensemble->chains[0].experience.cg_steps / ensemble->chains[0].experience.solves,
+                ensemble->chains[0].experience.solves_accepted, ensemble->chains[0].experience.solves,
+                ensemble->tuning.flow_periods[0], ensemble->tuning.flow_periods[1],
+                wp_seconds() - ensemble->request->stream->monitor->started);
+    wp_scope_close(&local);
+    return all;
+}
+
+/* `length` is 0 to let the chains decide. */
+static bool run_stage(wp_error *error, wp_ensemble *ensemble, const stage *s, size_t length, wp_phase next,
+                      size_t *sweeps_run) {
+    wp_scope local = wp_scope_open(error);
+    history h = {length ? 0 : s->most, ensemble->problem->parameter_count + 1, .values = NULL};
+    h.values = WP_NEW(&local, float, ensemble->options.chains *h.capacity *h.quantities);
+    const size_t most = length ? length : s->most;
+    bool running = h.values != NULL;
+    for (size_t sweeps = 0; running;) {
+        size_t round = wp_max_size(s->first_round, sweeps / 3);
+        /* The last round sets the centre and the tuning, so it must not be a scrap. */
+        round = sweeps + 2 * round > most ? most - sweeps : round;
+        if (!wp_ensemble_run(error, ensemble, round, note, &h))
+            break;
+        sweeps += round;
+        *sweeps_run += round;
+        running =
+            sweeps < most && (length || !settled(error, ensemble, &h, sweeps, s->settled_rhat) || sweeps < s->least);
+        wp_ensemble_tune(ensemble, running ? s->phase : next);
+    }
+    wp_scope_close(&local);
+    return error->status == WP_OK;
+}
+
+bool wp_ensemble_warm_up(wp_error *error, wp_ensemble *ensemble, long sweeps, size_t *sweeps_run) {
+    const size_t approach = sweeps < 0 ? 0 : wp_min_size(wp_max_size((size_t)sweeps / 3, 1), APPROACH.most);
+    const size_t tune = sweeps < 0 || (size_t)sweeps < approach ? 0 : (size_t)sweeps - approach;
+    const bool tunes = sweeps < 0 || tune > 0;
+    *sweeps_run = 0;
+    return run_stage(error, ensemble, &APPROACH, approach, tunes ? WP_TUNE : WP_SAMPLE, sweeps_run) &&
+           (!tunes || run_stage(error, ensemble, &TUNE, tune, WP_SAMPLE, sweeps_run));
+}
