@@ -33,6 +33,8 @@ foreach(layer IN LISTS layers)
   add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(cli)
+
 if(WP_TESTS)
   enable_testing()
   add_subdirectory(tests)

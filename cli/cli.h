@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdbool.h>
+
+#include "wellposed.h"
+
+void print_overview(void);
+void print_command_help(const wp_command *command);
+
+typedef struct {
+    bool quiet, terminal, drawn;
+} progress_bar;
+
+/* Also asks the job to stop once SIGINT or SIGTERM has come. */
+int show_progress(void *bar, const wp_progress *progress);
+void clear_progress(progress_bar *bar);
+void catch_interrupts(void);

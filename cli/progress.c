@@ -1,0 +1,47 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "cli.h"
+
+enum { BAR_WIDTH = 30 };
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal_number) {
+    interrupted = signal_number;
+}
+
+/* The first signal lets the job tidy up, and a second one kills it. */
+void catch_interrupts(void) {
+    const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+void clear_progress(progress_bar *bar) {
+    if (bar->drawn)
+        fputs("\r\033[K", stderr);
+    bar->drawn = false;
+}
+
+static void draw(progress_bar *bar, const wp_progress *progress) {
+    char filled[BAR_WIDTH + 1] = "", left[32] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        filled[i] = i < progress->done * BAR_WIDTH ? '#' : '-';
+    const long seconds = (long)(progress->seconds_left + 0.5);
+    if (progress->seconds_left >= 0)
+        snprintf(left, sizeof left, "%ld:%02ld left", seconds / 60, seconds % 60);
+    fprintf(stderr, "\r[%s] %3.0f%%  %s  %s\033[K", filled, 100 * progress->done, progress->stage, left);
+    bar->drawn = true;
+}
+
+int show_progress(void *user, const wp_progress *progress) {
+    progress_bar *bar = user;
+    if (progress->notice && !bar->quiet) {
+        clear_progress(bar);
+        fprintf(stderr, "note: %s\n", progress->notice);
+    } else if (bar->terminal && !bar->quiet) {
+        draw(bar, progress);
+    }
+    return interrupted;
+}

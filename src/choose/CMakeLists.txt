@@ -1,0 +1,1 @@
+wp_layer(choose USES sample)

@@ -1,0 +1,1 @@
+wp_layer(instrument USES problem io)

@@ -1,0 +1,76 @@
+/* Blur in one to three dimensions. */
+#include "instrument/psf.h"
+#include "instrument/space.h"
+
+/* NumPy and MATLAB keep colour last, in files that don't say so. */
+static void notice_colour(wp_setup *setup) {
+    const wp_shape *shape = &setup->data.shape;
+    wp_axis *last = &setup->data.axes[shape->rank - 1];
+    if (shape->rank < 3 || last->kind != WP_AXIS_UNKNOWN || shape->n[shape->rank - 1] > 4 ||
+        shape->n[shape->rank - 1] < 2 || shape->n[shape->rank - 2] <= 8 || shape->n[shape->rank - 3] <= 8)
+        return;
+    last->kind = WP_AXIS_CHANNEL;
+    wp_note(setup, "the last axis, of length %zu, was taken as colour; --axes overrides this",
+            shape->n[shape->rank - 1]);
+}
+
+/* A stack of one PSF per band looks like a 3-D PSF, except that its first and last planes are in focus too. */
+static bool check_first_axis(wp_setup *setup, const wp_psfs *psfs) {
+    const wp_shape *shape = &psfs->kernel.shape;
+    const int first = __builtin_ctz(setup->data_axes);
+    if (shape->rank < 3 || setup->data.axes[first].kind != WP_AXIS_UNKNOWN ||
+        shape->n[0] != setup->data.shape.n[first] || shape->n[0] < 2)
+        return true;
+    const size_t plane = wp_shape_size(shape) / shape->n[0];
+    float highest = 0, lowest_peak = INFINITY;
+    for (const float *values = psfs->kernel.values; values < psfs->kernel.values + plane * shape->n[0];
+         values += plane) {
+        float peak = 0;
+        for (size_t i = 0; i < plane; i++)
+            peak = wp_max(peak, values[i]);
+        highest = wp_max(highest, peak);
+        lowest_peak = wp_min(lowest_peak, peak);
+    }
+    return lowest_peak < 0.1F * highest ||
+           wp_refuse(setup->scope->error,
+                     "the data and the PSF both have %zu planes, which could be channels or depths; give --axes CYX "
+                     "for one PSF per channel, or --axes ZYX for a 3-D blur",
+                     shape->n[0]);
+}
+
+static bool plan(wp_setup *setup) {
+    wp_psfs *psfs = setup->state = WP_NEW(setup->scope, wp_psfs, 1);
+    notice_colour(setup);
+    const int spatial = wp_axis_count(wp_spatial_axes(&setup->data, WP_MAX_RANK));
+    const bool by_frequency = wp_setting_given(setup->settings, "response");
+    if (spatial == 0)
+        return wp_refuse(setup->scope->error, "the data have no axis in space to deblur along; name one X with --axes");
+    if (!psfs || (!by_frequency && !wp_psfs_read(setup, spatial < 3 ? spatial : 3, psfs)))
+        return false;
+    const int rank = by_frequency ? 1 : psfs->kernel.shape.rank;
+    setup->data_axes = setup->result_axes = wp_last_axes(wp_spatial_axes(&setup->data, rank), rank);
+    setup->result = setup->data;
+    if (by_frequency)
+        return wp_response_read(setup, __builtin_ctz(setup->data_axes), psfs);
+    return check_first_axis(setup, psfs) && wp_psfs_align(setup, setup->data_axes, 1, psfs);
+}
+
+static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
+    const wp_shape shape = wp_shape_of_axes(&setup->data.shape, setup->data_axes);
+    wp_kernel kernel;
+    if (!wp_psf_for_plane(scope, setup, setup->state, place, &kernel, &model->gain) ||
+        !wp_model_frame(scope, setup, &shape, &kernel, 1, model))
+        return false;
+    model->op = wp_convolution_new(scope, setup->stream, model->fft, model->edge, &kernel);
+    return model->op != NULL;
+}
+
+const wp_instrument wp_deconv = {{"deconv", "Deblur a signal, an image or a stack.",
+                                  "wellposed deconv photo.png --psf kernel.png -o photo\n"
+                                  "wellposed deconv cells.tif --psf beads.tif --noise poisson -o cells\n"
+                                  "wellposed deconv record.csv --psf response.csv --psf-origin 0 -o record\n"},
+                                 {wp_psf_options, wp_response_options},
+                                 "psf",
+                                 plan,
+                                 model_plane,
+                                 NULL};

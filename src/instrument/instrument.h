@@ -1,0 +1,57 @@
+/* An instrument turns data and settings into models. It knows nothing of priors or methods. */
+#pragma once
+
+#include "io/io.h"
+#include "problem/method.h"
+
+/* A set of an array's axes: bit a stands for axis a. */
+typedef unsigned wp_axes;
+
+/* The data are solved plane by plane. A plane spans `data_axes`, and its result spans `result_axes`; the other axes
+ * of the two arrays correspond in order. */
+typedef struct {
+    wp_scope *scope; /* lasts as long as the run */
+    const wp_settings *settings;
+    const wp_stream *stream;
+    json_t *notes;    /* what was noticed or assumed, for the user */
+    json_t *geometry; /* for the summary */
+    wp_layout data;
+
+    /* Set by the instrument's `plan`. */
+    wp_axes data_axes, result_axes;
+    wp_layout result;
+    void *state;
+} wp_setup;
+
+typedef struct {
+    wp_command command;
+    const wp_option *options[4];
+    const char *telltale; /* the option by which `simulate` knows that this instrument is meant */
+
+    bool (*plan)(wp_setup *setup);
+    /* The model of the plane at `place` in the data. model->data is already set, unless this is a simulation. */
+    bool (*model)(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model);
+    /* For `simulate`: setup->data comes in as the scene's layout, and goes out as that of its data. NULL: the same. */
+    bool (*observe)(wp_setup *setup);
+} wp_instrument;
+
+extern const wp_instrument wp_deconv, wp_sim, wp_linear;
+
+void wp_note(wp_setup *setup, const char *format, ...) WP_PRINTF(2);
+
+/* Opens the array, file or files that an option names. `tables` may be NULL. */
+wp_source *wp_open_setting(wp_scope *scope, const wp_settings *settings, const char *name,
+                           const wp_table_options *tables);
+
+/* The lengths of some of a shape's axes. */
+wp_shape wp_shape_of_axes(const wp_shape *shape, wp_axes axes);
+
+static inline wp_axes wp_all_axes(const wp_shape *shape) {
+    return (1U << shape->rank) - 1;
+}
+
+/* The region of the index-th plane that spans `axes`. */
+wp_region wp_plane_region(const wp_shape *shape, wp_axes axes, size_t index);
+
+/* Sets the model's grid and its transform, with the view and the data covering all of the grid and the rows. */
+bool wp_model_set_grid(wp_scope *scope, const wp_stream *stream, wp_model *model, const wp_shape *grid);

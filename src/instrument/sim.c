@@ -1,0 +1,162 @@
+/* Structured illumination: frame k is the scene times pattern k, blurred and binned. */
+#include "instrument/psf.h"
+#include "instrument/space.h"
+
+static const wp_option options[] = {
+    {"patterns", WP_OPTION_ARRAY, "FILE", .help = "The illumination, (frame, y, x) on the unknowns' grid.",
+     .repeats = 1},
+    {"zoom", WP_OPTION_INTEGER, "Z", NULL, "Unknowns per data pixel and axis; the patterns' shape implies it.", 1, 16,
+     0},
+    {0},
+};
+
+typedef struct {
+    wp_psfs psfs;
+    wp_shape pattern_shape;
+    const float *patterns;
+    float brightest;
+    size_t zoom;
+} microscope;
+
+static microscope *read_patterns(wp_setup *setup) {
+    wp_error *error = setup->scope->error;
+    if (setup->state)
+        return setup->state;
+    if (!wp_setting_given(setup->settings, "patterns")) {
+        wp_refuse(error, "sim needs the illumination patterns; give --patterns FILE");
+        return NULL;
+    }
+    microscope *m = WP_NEW(setup->scope, microscope, 1);
+    wp_source *source = m ? wp_open_setting(setup->scope, setup->settings, "patterns", NULL) : NULL;
+    if (!source || !(m->patterns = wp_source_read_all(setup->scope, source)))
+        return NULL;
+    m->pattern_shape = wp_source_layout(source)->shape;
+    if (m->pattern_shape.rank != 3)
+        wp_refuse(error, "patterns of shape %s are not (frame, y, x); give one pattern per frame",
+                  wp_shape_text(&m->pattern_shape).text);
+    for (size_t i = 0, size = wp_shape_size(&m->pattern_shape); i < size; i++)
+        m->brightest = isfinite(m->patterns[i]) ? wp_max(fabsf(m->patterns[i]), m->brightest) : NAN;
+    if (!(m->brightest > 0))
+        wp_refuse(error, "the patterns are all zeros, or hold NaN or infinity; check the file");
+    return setup->state = wp_scope_ok(setup->scope) ? m : NULL;
+}
+
+static bool match_patterns(wp_setup *setup, microscope *m) {
+    const wp_shape *shape = &setup->data.shape;
+    const size_t *n = m->pattern_shape.n, zoom = (size_t)wp_setting_number(setup->settings, "zoom");
+    /* The frames are the last axis before y and x that is as long as the list of patterns. */
+    int frames = shape->rank - 3;
+    while (frames >= 0 && shape->n[frames] != n[0])
+        frames--;
+    m->zoom = n[2] / shape->n[shape->rank - 1];
+    if (frames < 0 || m->zoom * shape->n[shape->rank - 1] != n[2] || m->zoom * shape->n[shape->rank - 2] != n[1] ||
+        (zoom && zoom != m->zoom))
+        return wp_refuse(setup->scope->error,
+                         "patterns of shape %s don't fit data of shape %s; give one pattern per frame, each covering "
+                         "the frame at a whole --zoom",
+                         wp_shape_text(&m->pattern_shape).text, wp_shape_text(shape).text);
+    setup->data_axes = 1U << frames | 3U << (shape->rank - 2);
+    return true;
+}
+
+static bool plan(wp_setup *setup) {
+    microscope *m = read_patterns(setup);
+    if (!m || !match_patterns(setup, m))
+        return false;
+    const int frames = __builtin_ctz(setup->data_axes);
+    wp_layout *result = &setup->result;
+    /* Some programs save the frames as channels. */
+    setup->data.axes[frames].kind = WP_AXIS_TIME;
+    *result = (wp_layout){.value_unit = setup->data.value_unit, .format = setup->data.format};
+    for (int axis = 0; axis < setup->data.shape.rank; axis++) {
+        if (axis == frames)
+            continue;
+        const size_t zoom = setup->data_axes >> axis & 1 ? m->zoom : 1;
+        result->axes[result->shape.rank] = setup->data.axes[axis];
+        result->axes[result->shape.rank].step /= (double)zoom;
+        result->shape.n[result->shape.rank++] = setup->data.shape.n[axis] * zoom;
+    }
+    setup->result_axes = wp_last_axes(wp_all_axes(&result->shape), 2);
+    wp_json_count(setup->geometry, "zoom", m->zoom);
+    if (!wp_psfs_read(setup, 2, &m->psfs))
+        return false;
+    if (m->psfs.kernel.shape.rank != 2)
+        return wp_refuse(setup->scope->error, "sim needs a 2-D PSF, and this one is 1-D; give it as (y, x)");
+    return wp_psfs_align(setup, wp_last_axes(setup->data_axes, 2), m->zoom, &m->psfs);
+}
+
+/* Binning is a further blur by a box, of which every zoom-th point is kept. */
+static bool add_pixel_box(wp_scope *scope, size_t zoom, wp_kernel *kernel) {
+    const size_t rows = kernel->shape.n[0], columns = kernel->shape.n[1], width = columns + zoom - 1;
+    float *values = WP_NEW(scope, float, (rows + zoom - 1) * width);
+    for (size_t i = 0; values && i < rows * columns; i++)
+        for (size_t j = 0; j < zoom * zoom; j++)
+            values[(i / columns + j / zoom) * width + i % columns + j % zoom] +=
+                kernel->values[i] / (float)(zoom * zoom);
+    *kernel = (wp_kernel){
+        {2, {rows + zoom - 1, width}}, {kernel->origin[0] + zoom - 1, kernel->origin[1] + zoom - 1}, values};
+    return values != NULL;
+}
+
+/* Past the frame each pattern keeps its value at the edge. */
+static const float *extend_patterns(wp_scope *scope, const wp_stream *stream, const microscope *m,
+                                    const wp_model *model) {
+    const size_t frames = m->pattern_shape.n[0], size = wp_shape_size(&model->grid);
+    wp_scope local = wp_scope_open(scope->error);
+    float *host = WP_NEW(&local, float, frames *size);
+    for (size_t frame = 0; host && frame < frames; frame++)
+        wp_embed(&model->grid, &model->view, m->patterns + frame * wp_shape_size(&model->view.shape), true,
+                 host + frame * size);
+    float *patterns = wp_upload(scope, stream, host, frames * size);
+    if (patterns)
+        wp_scale(stream, frames * size, 1 / (double)m->brightest, patterns, patterns);
+    wp_scope_close(&local);
+    return patterns;
+}
+
+static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
+    const microscope *m = setup->state;
+    const wp_shape result = wp_shape_of_axes(&setup->result.shape, setup->result_axes);
+    const size_t frames = m->pattern_shape.n[0], zoom = m->zoom;
+    wp_kernel kernel;
+    if (!wp_psf_for_plane(scope, setup, &m->psfs, place, &kernel, &model->gain) ||
+        !add_pixel_box(scope, zoom, &kernel) || !wp_model_frame(scope, setup, &result, &kernel, zoom, model))
+        return false;
+    model->gain *= m->brightest;
+    model->row_shape = (wp_shape){3, {frames, model->grid.n[0] / zoom, model->grid.n[1] / zoom}};
+    model->seen = (wp_region){{0, model->view.start[0] / zoom, model->view.start[1] / zoom},
+                              wp_shape_of_axes(&setup->data.shape, setup->data_axes)};
+    const wp_operator *blur = wp_convolution_new(scope, setup->stream, model->fft, model->edge, &kernel);
+    model->op =
+        wp_modulation_new(scope, &model->grid, blur, extend_patterns(scope, setup->stream, m, model), frames, zoom);
+    return model->op != NULL;
+}
+
+static bool observe(wp_setup *setup) {
+    const microscope *m = read_patterns(setup);
+    if (!m)
+        return false;
+    const wp_layout scene = setup->data;
+    const size_t *n = m->pattern_shape.n, zoom = wp_max_size((size_t)wp_setting_number(setup->settings, "zoom"), 1);
+    if (scene.shape.rank != 2 || scene.shape.n[0] != n[1] || scene.shape.n[1] != n[2] || n[1] % zoom || n[2] % zoom)
+        return wp_refuse(setup->scope->error,
+                         "a scene of shape %s does not fit patterns of shape %s at zoom %zu; give "
+                         "both on one 2-D grid, whose sides the zoom divides",
+                         wp_shape_text(&scene.shape).text, wp_shape_text(&m->pattern_shape).text, zoom);
+    setup->data = (wp_layout){{3, {n[0], n[1] / zoom, n[2] / zoom}},
+                              {{0}, scene.axes[0], scene.axes[1]},
+                              scene.value_unit,
+                              scene.format,
+                              NULL};
+    setup->data.axes[1].step *= (double)zoom;
+    setup->data.axes[2].step *= (double)zoom;
+    return true;
+}
+
+const wp_instrument wp_sim = {{"sim", "Reconstruct structured-illumination frames.",
+                               "wellposed sim frames.tif --patterns patterns.tif --psf psf.tif -o sim\n"},
+                              {wp_psf_options, options},
+                              "patterns",
+                              plan,
+                              model_plane,
+                              observe};

@@ -1,0 +1,127 @@
+/* The command that makes test data: a scene through any instrument's model, plus noise. */
+#include "instrument/phantom.h"
+#include "law/noise.h"
+#include "run/planes.h"
+
+static const wp_command command = {
+    "simulate", "Apply a forward model and noise to a file, or to a phantom: " WP_PHANTOM_NAMES ".",
+    "wellposed simulate shapes --psf kernel.png --noise gaussian:sigma=2 -o test\n"
+    "wellposed simulate scene.tif --psf psf.tif --patterns patterns.tif --noise poisson -o test\n"};
+
+static const wp_option options[] = {
+    {"size", WP_OPTION_TEXT, "NY,NX", "256,256", .help = "A phantom's shape, of one to three axes."},
+    {"noise", WP_OPTION_TEXT, "LAW:key=value,...", .help = "Such as gaussian:sigma=2 or poisson. None if left out."},
+    {0},
+};
+
+static void declare(wp_settings *settings, const wp_instrument *instrument) {
+    wp_settings_declare(settings, wp_data_options);
+    wp_settings_declare(settings, options);
+    for (size_t i = 0; (instrument = wp_instrument_at(i)); i++)
+        for (size_t table = 0; table < WP_COUNT(instrument->options); table++)
+            wp_settings_declare(settings, instrument->options[table]);
+    wp_settings_declare(settings, wp_common_options);
+}
+
+/* Later instruments are the more particular: sim has a PSF too. */
+static const wp_instrument *choose_instrument(const wp_settings *settings) {
+    const wp_instrument *chosen = settings->user_operator ? &wp_linear : &wp_deconv;
+    for (size_t i = 0; wp_instrument_at(i); i++)
+        if (wp_setting_given(settings, wp_instrument_at(i)->telltale))
+            chosen = wp_instrument_at(i);
+    return chosen;
+}
+
+static wp_source *open_scene(wp_job *job) {
+    const char *name = wp_setting_text(&job->settings, "data");
+    wp_shape shape;
+    if (!wp_is_phantom(name))
+        return wp_job_open_data(job);
+    if (!wp_setting_shape(&job->error, &job->settings, "size", &shape))
+        return NULL;
+    if (wp_shape_size(&shape) > (size_t)1 << 30) {
+        wp_refuse(&job->error, "a phantom of shape %s needs too much memory; keep it to 2^30 values",
+                  wp_shape_text(&shape).text);
+        return NULL;
+    }
+    const float *values = wp_phantom(&job->run_scope, name, &shape);
+    wp_source *source = values ? wp_source_wrap(&job->run_scope, values, &shape) : NULL;
+    if (source)
+        job->setup.data = *wp_source_layout(source);
+    return source;
+}
+
+static bool read_noise(wp_job *job, wp_term_spec *noise) {
+    const char *text = wp_setting_text(&job->settings, "noise");
+    *noise = (wp_term_spec){0};
+    if (!text || !wp_term_spec_parse(&job->run_scope, &job->settings, text, true, noise))
+        return !text;
+    for (size_t key = 0; key < wp_law_key_count(noise->law); key++) {
+        if (isnan(noise->values[key]))
+            noise->values[key] = noise->law->keys[key].fallback;
+        if (isnan(noise->values[key]))
+            return wp_refuse(&job->error, "simulate has nothing to learn from; give the noise's %s, as in %s:%s=2",
+                             wp_key_name(noise->law, key, true), noise->law->name, wp_key_name(noise->law, key, true));
+    }
+    return true;
+}
+
+/* Past the frame, the scene keeps its value at the edge. */
+static float *predict(wp_scope *scope, const wp_stream *stream, const wp_model *model, const float *scene) {
+    const size_t n = wp_shape_size(&model->seen.shape);
+    float *host = WP_NEW(scope, float, model->op->columns);
+    if (host)
+        wp_embed(&model->grid, &model->view, scene, true, host);
+    const float *x = wp_upload(scope, stream, host, model->op->columns);
+    float *rows = wp_array_new(scope, stream, model->op->rows), *seen = wp_array_new(scope, stream, n);
+    float *work = wp_array_new(scope, stream, model->op->work);
+    if (!wp_scope_ok(scope))
+        return NULL;
+    model->op->forward(model->op, stream, x, rows, work);
+    stream->backend->crop(stream, &model->row_shape, &model->seen, NULL, rows, seen);
+    wp_scale(stream, n, model->gain, seen, seen);
+    if (!isfinite(wp_sum(stream, n, seen)))
+        wp_refuse(scope->error, "the scene holds NaN or infinity; give finite values");
+    return wp_monitor_check(stream->monitor, scope->error) && wp_scope_ok(scope) ? wp_download(scope, stream, seen, n)
+                                                                                 : NULL;
+}
+
+static bool simulate_plane(wp_scope *scope, wp_job *job, const wp_instrument *instrument, wp_source *source,
+                           const wp_term_spec *noise, size_t index) {
+    wp_setup *setup = &job->setup;
+    const wp_layout *layout = wp_source_layout(source);
+    const wp_region place = wp_plane_region(&setup->data.shape, setup->data_axes, index);
+    const wp_region scene_place = wp_plane_count(setup) == 1
+                                      ? (wp_region){.shape = layout->shape}
+                                      : wp_plane_region(&layout->shape, setup->result_axes, index);
+    const wp_random key = {(uint64_t)wp_setting_number(&job->settings, "seed"), (uint32_t)index, UINT32_MAX};
+    float *scene = WP_NEW(scope, float, wp_shape_size(&scene_place.shape));
+    wp_model model = {0};
+    if (!scene || !wp_source_read(source, &scene_place, scene) || !instrument->model(scope, setup, &place, &model))
+        return false;
+    float *data = predict(scope, &job->stream, &model, scene);
+    return data &&
+           (!noise->law || wp_add_noise(scope, noise->law, noise->values, key, wp_shape_size(&place.shape), data)) &&
+           wp_outputs_write(&job->outputs, "data", NULL, &setup->data, &place, data) &&
+           wp_outputs_write(&job->outputs, "truth", NULL, layout, &scene_place, scene);
+}
+
+static bool run(wp_job *job) {
+    const wp_instrument *instrument = choose_instrument(&job->settings);
+    wp_term_spec noise;
+    wp_source *source = read_noise(job, &noise) ? open_scene(job) : NULL;
+    if (!source || (instrument->observe && !instrument->observe(&job->setup)) || !instrument->plan(&job->setup))
+        return false;
+    if (wp_plane_count(&job->setup) > 1 && !wp_shape_equal(&job->setup.result.shape, &wp_source_layout(source)->shape))
+        return wp_refuse(&job->error, "the scene's planes don't have the model's shape, %s; give --shape",
+                         wp_shape_text(&job->setup.result.shape).text);
+    json_object_set_new(job->summary, "model", json_string(instrument->command.name));
+    for (size_t index = 0; index < wp_plane_count(&job->setup) && wp_scope_ok(&job->run_scope); index++) {
+        wp_scope scope = wp_scope_open(&job->error);
+        simulate_plane(&scope, job, instrument, source, &noise, index);
+        wp_scope_close(&scope);
+    }
+    return wp_scope_ok(&job->run_scope);
+}
+
+const wp_task wp_simulate_task = {&command, NULL, declare, run};

@@ -1,0 +1,175 @@
+/* A solving command: for each plane, build the problem, run the method, and write the results. */
+#include "choose/settle.h"
+#include "run/documents.h"
+#include "run/draws.h"
+#include "run/planes.h"
+#include "run/regions.h"
+#include "run/summary.h"
+
+enum { LANES_PER_PLANE = 256 };
+
+static const wp_option options[] = {
+    {"method", WP_OPTION_TEXT, "NAME", "sample",
+     .help = "sample gives the exact posterior; map, its mode. See the manual for more."},
+    {"regions", WP_OPTION_ARRAY, "LABELS",
+     .help = "Whole labels on the result's grid. Each region's total is given with its interval."},
+    {"save-draws", WP_OPTION_FLAG, .help = "Also write draws.npy, of shape (chain, draw, ...)."},
+    {"no-report", WP_OPTION_FLAG, .help = "Don't write report.html."},
+    {0},
+};
+
+void wp_declare_solve(wp_settings *settings, const wp_instrument *instrument) {
+    wp_settings_declare(settings, wp_data_options);
+    for (size_t i = 0; i < WP_COUNT(instrument->options); i++)
+        wp_settings_declare(settings, instrument->options[i]);
+    wp_settings_declare(settings, wp_common_options);
+    wp_settings_declare(settings, wp_assumption_options);
+    wp_settings_declare(settings, wp_plane_options);
+    wp_settings_declare(settings, options);
+    for (size_t i = 0; wp_method_at(i); i++)
+        wp_settings_declare(settings, wp_method_at(i)->options);
+}
+
+typedef struct {
+    wp_job *job;
+    const wp_method *method;
+    wp_assumptions assumptions;
+    wp_planes planes;
+    wp_companion labels;
+    wp_documents *documents;
+    json_t *descriptions;
+} solving;
+
+/* Those that can solve the problem, or with NULL all. */
+static const char *method_names(wp_scope *scope, const wp_problem *problem) {
+    const char *names = "";
+    const wp_method *method;
+    for (size_t i = 0; names && (method = wp_method_at(i)); i++)
+        if (!problem || !method->obstacle || !method->obstacle(problem))
+            names = wp_format(scope, "%s%s%s", names, *names ? ", " : "", method->name);
+    return names ? names : "";
+}
+
+static bool find_method(wp_job *job, const wp_method **method) {
+    for (size_t i = 0; (*method = wp_method_at(i)); i++)
+        if (wp_setting_is(&job->settings, "method", (*method)->name))
+            return true;
+    return wp_refuse(&job->error, "there is no method '%s'; choose from %s", wp_setting_text(&job->settings, "method"),
+                     method_names(&job->run_scope, NULL));
+}
+
+static bool write_fields(wp_job *job, const wp_problem *problem, const wp_solution *solution, size_t index) {
+    const wp_setup *setup = &job->setup;
+    bool written = true;
+    for (const wp_field *field = solution->fields; written && field < solution->fields + solution->field_count;
+         field++) {
+        wp_layout layout = field->on_rows ? setup->data : setup->result;
+        const wp_region place =
+            wp_plane_region(&layout.shape, field->on_rows ? setup->data_axes : setup->result_axes, index);
+        wp_scope local = wp_scope_open(&job->error);
+        const float *values = wp_field_values(&local, &job->stream, problem, field);
+        written = values && wp_outputs_write(&job->outputs, field->name, NULL, &layout, &place, values);
+        wp_scope_close(&local);
+    }
+    return written;
+}
+
+static wp_problem *pose(wp_scope *scope, const solving *s, size_t index, const wp_request *request) {
+    wp_model model;
+    wp_problem *problem = wp_plane_model(scope, &s->planes, index, &model)
+                              ? wp_problem_new(scope, request->stream, &model, &s->assumptions)
+                              : NULL;
+    const char *obstacle = problem && s->method->obstacle ? s->method->obstacle(problem) : NULL;
+    if (obstacle)
+        wp_refuse(scope->error, "--method %s does not apply: %s; use %s", s->method->name, obstacle,
+                  method_names(scope, problem));
+    return wp_scope_ok(scope) ? problem : NULL;
+}
+
+static bool solve_plane(wp_scope *scope, solving *s, size_t index) {
+    wp_job *job = s->job;
+    const wp_random random = {(uint64_t)wp_setting_number(&job->settings, "seed"), (uint32_t)(index * LANES_PER_PLANE),
+                              0};
+    wp_request request = {&job->settings, &job->stream, .random = random};
+    wp_problem *problem = pose(scope, s, index, &request);
+    float *labels;
+    wp_regions regions;
+    if (!problem || !wp_companion_read(scope, &s->labels, index, &labels) ||
+        !wp_regions_init(scope, &job->stream, problem, labels, &regions) ||
+        (s->method->needs_priors && !wp_settle(scope, problem, &s->assumptions, &request)))
+        return false;
+
+    const bool saves = wp_setting_given(&job->settings, "save-draws");
+    const wp_region place = wp_plane_region(&job->setup.result.shape, job->setup.result_axes, index);
+    wp_draw_spool spool;
+    wp_solution solution;
+    request.regions = regions.sums;
+    if ((saves && !wp_spool_attach(scope, &spool, &job->outputs, problem, &request)) ||
+        !wp_solution_init(scope, &solution, problem) || !s->method->solve(scope, problem, &request, &solution) ||
+        !wp_monitor_check(&job->monitor, &job->error) || !write_fields(job, problem, &solution, index) ||
+        (saves && !wp_spool_deliver(&spool, &job->outputs, &job->setup.result.shape, &place)))
+        return false;
+
+    json_t *description = wp_describe_solution(problem, &solution);
+    if (json_array_append_new(s->descriptions, description) != 0)
+        return wp_fail(&job->error, "out of memory");
+    if (!solution.converged && !job->advice)
+        job->advice = s->planes.count > 1 ? wp_format(&job->run_scope, "in plane %zu, %s", index, solution.advice)
+                                          : wp_format(&job->run_scope, "%s", solution.advice);
+    return wp_regions_describe(scope, &job->stream, problem, &regions, &solution, description) &&
+           (index > 0 || wp_keep_traces(&job->outputs, problem, &solution)) &&
+           wp_documents_add_plane(s->documents, job, scope, index, problem, &solution, description);
+}
+
+static bool check_draws(wp_job *job, size_t planes) {
+    if (!wp_setting_given(&job->settings, "save-draws"))
+        return true;
+    if (job->setup.result.shape.rank + 2 > WP_MAX_RANK)
+        return wp_refuse(&job->error, "--save-draws takes results of up to %d axes; solve fewer planes at once",
+                         WP_MAX_RANK - 2);
+    return planes == 1 || wp_setting_given(&job->settings, "draws") ||
+           wp_refuse(&job->error, "--save-draws needs as many draws of each of the %zu planes; add --draws N", planes);
+}
+
+/* The first plane speaks for the run, except on convergence. */
+static void summarise(const solving *s) {
+    json_t *summary = s->job->summary;
+    json_object_set_new(summary, "method", json_string(s->method->name));
+    json_object_update(summary, json_array_get(s->descriptions, 0));
+    json_object_set_new(summary, "converged", json_boolean(!s->job->advice));
+    if (s->job->advice)
+        json_object_set_new(summary, "advice", wp_json_string(s->job->advice));
+    if (s->planes.count > 1)
+        json_object_set(summary, "planes", s->descriptions);
+}
+
+static void name_plane(wp_error *error, size_t index) {
+    const wp_error cause = *error;
+    *error = (wp_error){0};
+    wp_error_record(error, cause.status, "in plane %zu, %s", index, cause.message);
+}
+
+bool wp_solve(wp_job *job) {
+    wp_setup *setup = &job->setup;
+    solving s = {job, .descriptions = wp_json_own(&job->run_scope, json_array())};
+    if (!find_method(job, &s.method) || !wp_assumptions_parse(&job->run_scope, &job->settings, &s.assumptions) ||
+        !wp_planes_open(job, job->task.instrument, &s.planes) || !check_draws(job, s.planes.count) ||
+        !wp_outputs_check_format(&job->outputs, &setup->result) ||
+        !wp_companion_open(setup, "regions", &setup->result.shape, setup->result_axes, &s.labels))
+        return false;
+    s.documents = wp_documents_open(job, s.planes.count);
+    job->monitor.parts = s.planes.count;
+    for (size_t index = 0; index < s.planes.count && wp_scope_ok(&job->run_scope); index++) {
+        wp_scope scope = wp_scope_open(&job->error);
+        job->monitor.part = index;
+        wp_monitor_update(&job->monitor, "setting up", 0, -1);
+        if (!solve_plane(&scope, &s, index) && s.planes.count > 1 && job->error.status == WP_BAD_INPUT)
+            name_plane(&job->error, index);
+        wp_scope_close(&scope);
+    }
+    if (!wp_scope_ok(&job->run_scope))
+        return false;
+    summarise(&s);
+    return (!s.labels.source || !job->outputs.folder || wp_regions_write_table(&job->outputs, s.descriptions)) &&
+           wp_documents_finish(s.documents, job);
+}

@@ -1,0 +1,98 @@
+#include "run/summary.h"
+
+#include <stdio.h>
+
+json_t *wp_describe_estimate(const wp_estimate *estimate, double unit) {
+    const char *const keys[] = {"std", "lower", "upper", "rhat", "ess"};
+    const double values[] = {estimate->std * unit, estimate->lower * unit, estimate->upper * unit, estimate->rhat,
+                             estimate->ess};
+    json_t *object = json_object();
+    wp_json_number(object, "mean", estimate->mean * unit);
+    for (size_t i = 0; i < WP_COUNT(keys); i++)
+        if (!isnan(values[i]))
+            wp_json_number(object, keys[i], values[i]);
+    return object;
+}
+
+static json_t *describe_term(const wp_problem *problem, const wp_solution *solution, size_t j) {
+    const wp_term *term = &problem->terms[j];
+    json_t *object = json_pack("{soss*}", "law", wp_json_string(term->law->name), "transform", term->transform.name);
+    for (size_t i = 0; i < problem->parameter_count; i++)
+        if (problem->parameters[i].term == j)
+            json_object_set_new(object, problem->parameters[i].name,
+                                wp_describe_estimate(&solution->parameters[i], problem->parameters[i].unit));
+    return object;
+}
+
+json_t *wp_describe_solution(const wp_problem *problem, const wp_solution *solution) {
+    json_t *plane = json_pack("{sbss*ss*sisn}", "converged", solution->converged, "advice", solution->advice,
+                              "approximate", solution->approximation, "draws", 0, "acceptance");
+    json_object_update(plane, solution->details);
+    json_t *priors = json_array();
+    for (size_t j = 1; j <= problem->prior_count; j++)
+        json_array_append_new(priors, describe_term(problem, solution, j));
+    json_object_set_new(plane, "noise", describe_term(problem, solution, 0));
+    json_object_set_new(plane, "priors", priors);
+    if (problem->choices)
+        json_object_set(plane, "chosen", problem->choices);
+    if (wp_problem_bounded(problem)) {
+        json_t *bounds = json_object();
+        wp_json_number(bounds, "low", problem->low * problem->unit);
+        wp_json_number(bounds, "high", problem->high * problem->unit);
+        json_object_set_new(plane, "bounds", bounds);
+    }
+    return plane;
+}
+
+/* A `count` of 0 is one quantity with no axis of its own. */
+static bool keep_series(wp_outputs *outputs, const char *name, const wp_traces *traces, size_t first, size_t count,
+                        double unit) {
+    const wp_shape shape = {count ? 3 : 2, {traces->chains, traces->length, count}};
+    float *values = wp_outputs_keep(outputs, name, &shape);
+    for (size_t chain = 0, at = 0; values && chain < traces->chains; chain++)
+        for (size_t draw = 0; draw < traces->length; draw++)
+            for (size_t i = first; i < first + wp_max_size(count, 1); i++)
+                values[at++] =
+                    (float)(unit * traces->values[(chain * traces->capacity + draw) * traces->quantities + i]);
+    return values != NULL;
+}
+
+bool wp_keep_traces(wp_outputs *outputs, const wp_problem *problem, const wp_solution *solution) {
+    const wp_traces *traces = &solution->traces;
+    if (traces->length == 0)
+        return true;
+    for (size_t i = 0; i < problem->parameter_count; i++) {
+        const wp_parameter *p = &problem->parameters[i];
+        char name[96];
+        if (p->term == 0)
+            snprintf(name, sizeof name, "trace/noise.%s", p->name);
+        else
+            snprintf(name, sizeof name, "trace/prior%zu.%s", p->term - 1, p->name);
+        if (wp_parameter_varies(p) && p->term <= problem->prior_count &&
+            !keep_series(outputs, name, traces, i, 0, p->unit))
+            return false;
+    }
+    const size_t first = problem->parameter_count, regions = traces->quantities - first - traces->pixels;
+    return keep_series(outputs, "trace/pixels", traces, first, traces->pixels, problem->unit) &&
+           (!regions || keep_series(outputs, "trace/regions", traces, first + traces->pixels, regions, problem->unit));
+}
+
+float *wp_field_values(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, const wp_field *field) {
+    const wp_model *model = &problem->model;
+    const wp_region *part = field->on_rows ? &model->seen : &model->view;
+    const size_t n = wp_shape_size(&part->shape);
+    wp_scope local = wp_scope_open(scope->error);
+    float *cut = wp_array_new(&local, stream, n);
+    if (cut) {
+        stream->backend->crop(stream, field->on_rows ? &model->row_shape : &model->grid, part, NULL, field->values,
+                              cut);
+        wp_scale(stream, n, field->unit, cut, cut);
+        if (!isfinite(wp_sum(stream, n, cut)))
+            wp_fail(scope->error,
+                    "the %s is not finite in float32; check the data's units, and any scale that was given",
+                    field->name);
+    }
+    float *values = wp_scope_ok(scope) ? wp_download(scope, stream, cut, n) : NULL;
+    wp_scope_close(&local);
+    return values;
+}
