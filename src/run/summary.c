@@ -27,12 +27,12 @@ static json_t *describe_term(const wp_problem *problem, const wp_solution *solut
 json_t *wp_describe_solution(const wp_problem *problem, const wp_solution *solution) {
     json_t *plane = json_pack("{sbss*ss*sisn}", "converged", solution->converged, "advice", solution->advice,
                               "approximate", solution->approximation, "draws", 0, "acceptance");
-    json_object_update(plane, solution->details);
     json_t *priors = json_array();
     for (size_t j = 1; j <= problem->prior_count; j++)
         json_array_append_new(priors, describe_term(problem, solution, j));
     json_object_set_new(plane, "noise", describe_term(problem, solution, 0));
     json_object_set_new(plane, "priors", priors);
+    json_object_update(plane, solution->details);
     if (problem->choices)
         json_object_set(plane, "chosen", problem->choices);
     if (wp_problem_bounded(problem)) {
