@@ -1,0 +1,1 @@
+wp_layer(optimise USES problem)

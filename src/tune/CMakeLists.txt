@@ -1,0 +1,1 @@
+wp_layer(tune USES optimise sample)
