@@ -1,0 +1,47 @@
+"""Arrays on their way to the library and back."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import MAX_RANK
+
+Array = NDArray[np.float32]
+
+
+def require_real(name: str, dtype: np.dtype[Any]) -> None:
+    if dtype.kind == "c":
+        raise ValueError(f"{name} is complex; give real values, such as its real part or its modulus")
+    if dtype.kind not in "biuf":
+        raise TypeError(f"{name} holds values of type {dtype}; give an array of numbers, or a path")
+
+
+def largest_finite(values: NDArray[Any]) -> Any:
+    return np.abs(values).max(where=np.isfinite(values), initial=0)
+
+
+def as_float32(name: str, value: Any) -> Array:
+    """A C-ordered array with NaN where `value` is masked. One that is fit already is not copied."""
+    if isinstance(value, list | tuple) and value and np.ndim(value[0]) > 0:
+        parts = [as_float32(name, part) for part in value]
+        if len(shapes := {part.shape for part in parts}) > 1:
+            raise ValueError(f"the arrays in {name} have the shapes {sorted(shapes)}; give them all one shape")
+        return np.stack(parts)
+    values = np.asarray(value)
+    require_real(name, values.dtype)
+    if not 1 <= values.ndim <= MAX_RANK:
+        raise ValueError(f"{name} has {values.ndim} axes; give an array of 1 to {MAX_RANK}")
+    if hasattr(value, "filled"):  # a masked array, of NumPy or Astropy
+        values = np.where(value.mask, np.nan, values)
+    if values.dtype.kind == "f" and values.itemsize > 4:
+        limits, largest = np.finfo(np.float32), largest_finite(values)
+        if largest > limits.max or 0 < largest < limits.tiny:
+            raise ValueError(f"{name} reaches {largest:.3g}, which float32 can't hold; give it in other units")
+    return np.require(values, np.float32, ("C_CONTIGUOUS", "ALIGNED"))
+
+
+def view(address: int, size: int) -> Array:
+    """The library's own memory, which must not be kept."""
+    return np.frombuffer((ctypes.c_float * size).from_address(address), np.float32)
