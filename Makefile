@@ -1,18 +1,65 @@
-# Short names for the usual jobs. The build itself is CMake's.
-WP_BUILD ?= build
+# Short names for the usual jobs; docs/install.md lists them. The build itself is CMake's.
+export WP_BUILD ?= build
 JOBS ?= $(shell nproc)
+PYTHON ?= python3
 
-# CMake reads these only when it sets up a new build folder.
+# CMake reads these two only when it sets up a new build folder.
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 export CMAKE_C_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+# The installation tests build copies of this tree, and with relative paths they find its objects in the cache.
+export CCACHE_BASEDIR ?= $(CURDIR)
 
-.PHONY: all demo
+configure = cmake -S . -B $(WP_BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+compile = cmake --build $(WP_BUILD) --parallel $(JOBS)
+ctest = ctest --test-dir $(WP_BUILD) --parallel $(JOBS) --output-on-failure
+pytest = OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n $(JOBS) --dist worksteal $(PYTEST_FLAGS)
+c_files = $(shell git ls-files --cached --others --exclude-standard '*.[ch]')
+
+.PHONY: all demo test sanitize lint docs venv
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
 
 all:
-	cmake -S . -B $(WP_BUILD) $(CMAKE_FLAGS)
-	cmake --build $(WP_BUILD) --parallel $(JOBS) --target wellposed_shared wellposed_cli
+	$(configure)
+	$(compile) --target wellposed_cli wellposed_shared wp_manual
 
 demo:
 	@scripts/install-packages build
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) all
 	$(WP_BUILD)/wellposed demo -o demo --overwrite
+
+test: venv
+	$(configure) -DWP_TESTS=ON
+	$(compile)
+	$(ctest)
+	$(pytest)
+
+# Left out: tests that load the library into another program, and the long statistical ones.
+sanitize: export WP_BUILD := $(WP_BUILD)-sanitize
+sanitize: venv
+	$(configure) -DWP_TESTS=ON -DWP_SANITIZE=ON
+	$(compile)
+	$(ctest)
+	$(pytest) --ignore tests/python --ignore tests/install --ignore tests/posterior -m "not slow"
+
+lint: venv
+	@scripts/install-packages lint bench
+	@echo clang-format; clang-format --dry-run -Werror $(c_files)
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	$(configure) -DWP_TESTS=ON
+	@echo clang-tidy; .venv/bin/python scripts/tidy.py $(WP_BUILD) $(filter %.c,$(c_files))
+
+docs: all
+	$(WP_BUILD)/wp_manual markdown > docs/cli.md
+
+venv:
+	@scripts/install-packages build test
+	@$(MAKE) -s .venv/requirements.txt
+
+.venv/requirements.txt: scripts/requirements.txt
+	echo "Installing the Python packages of $< in .venv"
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --no-compile -r $<
+	cp $< $@

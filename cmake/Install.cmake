@@ -24,3 +24,4 @@ install(EXPORT wellposed FILE wellposedConfig.cmake NAMESPACE wellposed:: DESTIN
 install(FILES ${PROJECT_BINARY_DIR}/wellposedConfigVersion.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/wellposed.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES include/wellposed.h TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/wellposed.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -13,3 +13,12 @@ foreach(program IN LISTS programs)
   target_link_libraries(${target} PRIVATE wp_${layer} PkgConfig::cmocka)
   add_test(NAME ${target} COMMAND ${target})
 endforeach()
+
+# The examples fail if they miss the truth. Here they also meet the sanitizers.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/c/*.c)
+foreach(example IN LISTS examples)
+  get_filename_component(name ${example} NAME_WE)
+  add_executable(example_${name} ${example})
+  target_link_libraries(example_${name} PRIVATE wp_run)
+  add_test(NAME example_${name} COMMAND example_${name})
+endforeach()

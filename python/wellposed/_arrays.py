@@ -22,19 +22,24 @@ def largest_finite(values: NDArray[Any]) -> Any:
     return np.abs(values).max(where=np.isfinite(values), initial=0)
 
 
-def as_float32(name: str, value: Any) -> Array:
-    """A C-ordered array with NaN where `value` is masked. One that is fit already is not copied."""
+def gather(name: str, value: Any) -> NDArray[Any]:
+    """One real array, with the parts of a list stacked and NaN where `value` is masked."""
     if isinstance(value, list | tuple) and value and np.ndim(value[0]) > 0:
-        parts = [as_float32(name, part) for part in value]
+        parts = [gather(name, part) for part in value]
         if len(shapes := {part.shape for part in parts}) > 1:
             raise ValueError(f"the arrays in {name} have the shapes {sorted(shapes)}; give them all one shape")
         return np.stack(parts)
     values = np.asarray(value)
     require_real(name, values.dtype)
+    is_masked = hasattr(type(value), "filled")  # by NumPy or by Astropy
+    return np.where(value.mask, np.nan, values) if is_masked else values
+
+
+def as_float32(name: str, value: Any) -> Array:
+    """A C-ordered array. One that is fit already is not copied."""
+    values = gather(name, value)
     if not 1 <= values.ndim <= MAX_RANK:
         raise ValueError(f"{name} has {values.ndim} axes; give an array of 1 to {MAX_RANK}")
-    if hasattr(value, "filled"):  # a masked array, of NumPy or Astropy
-        values = np.where(value.mask, np.nan, values)
     if values.dtype.kind == "f" and values.itemsize > 4:
         limits, largest = np.finfo(np.float32), largest_finite(values)
         if largest > limits.max or 0 < largest < limits.tiny:
@@ -44,4 +49,4 @@ def as_float32(name: str, value: Any) -> Array:
 
 def view(address: int, size: int) -> Array:
     """The library's own memory, which must not be kept."""
-    return np.frombuffer((ctypes.c_float * size).from_address(address), np.float32)
+    return np.frombuffer(memoryview((ctypes.c_float * size).from_address(address)), np.float32)

@@ -99,7 +99,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
 def find_library() -> Path:
     """An installed package holds its library. In a checkout, it is in the build folder."""
     build = Path(__file__).parents[2] / os.environ.get("WP_BUILD", "build")
-    for folder in (*sys.modules["wellposed"].__path__, build):
+    for folder in (*sys.modules["wellposed"].__path__, str(build)):
         if (path := Path(folder, "libwellposed.so")).exists():
             return path
     raise ImportError(f"there is no libwellposed.so in the package or in {build}; run make, or pip install .")

@@ -32,8 +32,8 @@ class Display:
             minutes, seconds = divmod(round(report.seconds_left), 60)
             left = f"{minutes}:{seconds:02} left" if report.seconds_left >= 0 else ""
             line = f"[{bar}] {report.done:4.0%}  {report.stage}  {left}"[: shutil.get_terminal_size().columns - 1]
+            self.drawn = max(self.drawn, len(line))
             print(f"\r{line:{self.drawn}}", end="", file=self.stream, flush=True)
-            self.drawn = len(line)
 
     def clear(self) -> None:
         if self.drawn:

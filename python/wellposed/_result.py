@@ -70,12 +70,10 @@ class Result:
         return plot(self.arrays, self._data, self.summary, index)
 
     def to_arviz(self) -> Any:
-        """The chains as ArviZ data: the learned values, a sample of pixels, the regions, and any saved draws."""
+        """The chains as ArviZ data: the learned values, a sample of pixels, and the regions' totals."""
         traces = {name.removeprefix("trace/"): self[name] for name in self.arrays if name.startswith("trace/")}
-        if "draws" in self:
-            traces["x"] = self["draws"]
         if not traces:
-            raise ValueError("this result has no chains; use method='sample', and give draws=N")
+            raise ValueError("this result has no chains; run with method='sample' and sampler='rjpo'")
         import arviz
 
         if arviz.__version__.startswith("0."):
