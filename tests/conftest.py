@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -10,7 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+sys.path.append(str(Path(__file__).parent / "support"))
+pytest.register_assert_rewrite("dense")
+
 PROGRAM = Path(__file__).parents[1] / os.environ.get("WP_BUILD", "build") / "wellposed"
+SEED = os.environ.get("WP_TEST_SEED", "0")  # the command's: change it to see that no test passes by luck
 
 
 @dataclass
@@ -46,7 +51,7 @@ class Command:
         return path
 
     def words(self, name, *data, **options):
-        defaults = {"output": f"out{next(self.numbers)}", "threads": 1}
+        defaults = {"output": f"out{next(self.numbers)}", "threads": 1, "seed": SEED}
         if name not in ("simulate", "psf", "demo"):
             defaults["no_report"] = True
         words = [str(PROGRAM), name, *map(self.word, data)]
@@ -60,7 +65,7 @@ class Command:
     def __call__(self, name, *data, status=(0,), **options):
         """`status` lists the exit statuses that are acceptable."""
         words = self.words(name, *data, **options)
-        done = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=600)
+        done = subprocess.run(words, check=False, capture_output=True, text=True, errors="replace", timeout=600)
         assert done.returncode in status, f"status {done.returncode}: {done.stderr}"
         folder = next(word.removeprefix("--output=") for word in words if word.startswith("--output="))
         return Result(Path(folder).absolute(), done.returncode, done.stderr)
@@ -81,5 +86,4 @@ def command(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rng():
-    """WP_TEST_SEED changes the tests' inputs, to show that none passes by luck."""
-    return np.random.default_rng(int(os.environ.get("WP_TEST_SEED", "0")))
+    return np.random.default_rng(0)
