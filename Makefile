@@ -23,9 +23,7 @@ all:
 	$(configure)
 	$(compile) --target wellposed_cli wellposed_shared wp_manual
 
-demo:
-	@scripts/install-packages build
-	@$(MAKE) all
+demo: packages-build all
 	$(WP_BUILD)/wellposed demo -o demo --overwrite
 
 test: venv
@@ -42,8 +40,7 @@ sanitize: venv
 	$(ctest)
 	$(pytest) --ignore tests/python --ignore tests/install --ignore tests/posterior -m "not slow"
 
-lint: venv
-	@scripts/install-packages lint bench
+lint: venv packages-lint-bench
 	@echo clang-format; clang-format --dry-run -Werror $(c_files)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
@@ -54,12 +51,12 @@ lint: venv
 docs: all
 	$(WP_BUILD)/wp_manual markdown > docs/cli.md
 
-venv:
-	@scripts/install-packages build test
-	@$(MAKE) -s .venv/requirements.txt
+packages-%:
+	@scripts/install-packages $(subst -, ,$*)
+
+venv: packages-build-test .venv/requirements.txt
 
 .venv/requirements.txt: scripts/requirements.txt
-	echo "Installing the Python packages of $< in .venv"
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --no-compile -r $<
 	cp $< $@

@@ -18,8 +18,10 @@ def require_real(name: str, dtype: np.dtype[Any]) -> None:
         raise TypeError(f"{name} holds values of type {dtype}; give an array of numbers, or a path")
 
 
-def largest_finite(values: NDArray[Any]) -> Any:
-    return np.abs(values).max(where=np.isfinite(values), initial=0)
+def require_range(name: str, values: NDArray[Any]) -> None:
+    limits, largest = np.finfo(np.float32), np.abs(values).max(where=np.isfinite(values), initial=0)
+    if not limits.tiny <= largest <= limits.max:
+        raise ValueError(f"{name} reaches {largest:.3g}, which float32 can't hold; give it in other units")
 
 
 def gather(name: str, value: Any) -> NDArray[Any]:
@@ -40,13 +42,13 @@ def as_float32(name: str, value: Any) -> Array:
     values = gather(name, value)
     if not 1 <= values.ndim <= MAX_RANK:
         raise ValueError(f"{name} has {values.ndim} axes; give an array of 1 to {MAX_RANK}")
-    if values.dtype.kind == "f" and values.itemsize > 4:
-        limits, largest = np.finfo(np.float32), largest_finite(values)
-        if largest > limits.max or 0 < largest < limits.tiny:
-            raise ValueError(f"{name} reaches {largest:.3g}, which float32 can't hold; give it in other units")
-    return np.require(values, np.float32, ("C_CONTIGUOUS", "ALIGNED"))
+    # Rounding to infinity or towards zero is rare, so only then is the range looked at.
+    with np.errstate(over="call", under="call", call=lambda *_: require_range(name, values)):
+        return np.require(values, np.float32, ("C_CONTIGUOUS", "ALIGNED"))
 
 
-def view(address: int, size: int) -> Array:
-    """The library's own memory, which must not be kept."""
-    return np.frombuffer(memoryview((ctypes.c_float * size).from_address(address)), np.float32)
+def view(address: int, size: int, owner: object = None) -> Array:
+    """The library's own memory, which keeps `owner` alive."""
+    memory = (ctypes.c_float * size).from_address(address)
+    vars(memory)["owner"] = owner
+    return np.frombuffer(memoryview(memory), np.float32)

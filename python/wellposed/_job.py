@@ -6,6 +6,7 @@ import math
 import os
 import queue
 import threading
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -29,11 +30,12 @@ def encode(name: str, value: str) -> bytes:
 
 
 class Job:
-    """Owns a wp_job, and keeps alive all that it borrows."""
+    """Owns a wp_job, and keeps alive all that it borrows. The results' arrays in turn keep it alive."""
 
     def __init__(self, command: Command) -> None:
         self.command = command
         self.handle = lib.wp_job_new(command.name.encode())
+        weakref.finalize(self, lib.wp_job_free, self.handle).atexit = False  # arrays may be read until the very end
         self.borrowed: list[object] = []
         self.stopping = False
         self.callback_error: BaseException | None = None
@@ -42,11 +44,10 @@ class Job:
         self.thread: threading.Thread | None = None
 
     def close(self) -> None:
-        """Stops the run if it is going on. Should a second Ctrl-C end the wait, the job is left unfreed."""
+        """Stops the run if it is going on, and then lets go of the inputs."""
         self.stopping = True
         if self.thread and self.thread.ident is not None:
             self.finished.wait()
-        lib.wp_job_free(self.handle)
         self.borrowed.clear()
 
     def set_text(self, name: str, value: str | None) -> None:
@@ -158,7 +159,7 @@ class Job:
         if not address:
             raise RuntimeError(f"the results are written, but {text(name)} could not be read back from the folder")
         lengths = shape.n[: shape.rank]
-        return view(address, math.prod(lengths)).reshape(lengths).copy()
+        return view(address, math.prod(lengths), self).reshape(lengths)
 
 
 def next_report(reports: "queue.SimpleQueue[Report | None]") -> Report | None:

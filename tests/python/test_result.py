@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import matplotlib.pyplot as plt
@@ -6,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wellposed
+from wellposed._library import lib
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +27,16 @@ def test_arrays_by_name_and_pickling(image, psf, brief):
     assert result.converged and result["std"] is result.std and "std" in result and "std" in dir(result)
     with pytest.raises(AttributeError, match="has no truth; it has estimate"):
         _ = result.truth
+
+
+def test_an_array_keeps_its_job_until_it_goes(monkeypatch, image, psf, brief):
+    freed, free = [], lib.wp_job_free
+    monkeypatch.setattr(lib, "wp_job_free", lambda job: freed.append(free(job)))
+    row = wellposed.deconv(image, psf, **brief).estimate[3]
+    gc.collect()
+    assert not freed
+    del row
+    assert len(freed) == 1
 
 
 def test_a_signal_is_a_curve_in_a_band(image, psf, brief):
