@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "element/potential.h"
 
-enum { WP_LAW_KEYS = 6 };
+enum { WP_LAW_KEYS = 20 };
 
 typedef enum {
     WP_LAW_GAUSSIAN = 1 << 0,
@@ -33,10 +33,10 @@ typedef struct {
 typedef struct wp_law {
     const char *name;
     unsigned traits;
-    wp_law_key keys[WP_LAW_KEYS]; /* the scale comes first; the noise calls it sigma */
+    wp_law_key keys[WP_LAW_KEYS]; /* the scale comes first, unless classes have their own; the noise calls it sigma */
     wp_potential (*potential)(const double *keys);
     const wp_user_mixture *user;
-    const struct wp_hidden_law *hidden;
+    const struct wp_hidden_law *hidden; /* law/hidden.h */
 } wp_law;
 
 #define WP_SCALE_KEY \

@@ -1,5 +1,7 @@
 #include "problem/assumptions.h"
 
+#include "law/hidden.h"
+
 const wp_option wp_assumption_options[] = {
     {"prior", WP_OPTION_TEXT, "LAW:TRANSFORM[:key=value,...]", "auto",
      "A prior term; repeat it for a sum. A scale that is left out is learned. tv means laplace:gradient-norm.",
@@ -8,6 +10,8 @@ const wp_option wp_assumption_options[] = {
      .help = "The noise: gaussian, student, laplace, poisson, camera, ... A sigma that is left out is learned."},
     {"positive", WP_OPTION_FLAG, .help = "No unknown is negative."},
     {"bounds", WP_OPTION_TEXT, "LOW,HIGH", .help = "Every unknown lies in this range; leave one end empty for none."},
+    {"dictionary", WP_OPTION_ARRAY, "FILE",
+     .help = "For --prior LAW:dictionary, a matrix with one row per value of the result and one column per atom."},
     {0},
 };
 
@@ -23,6 +27,9 @@ static const wp_transform transforms[] = {
     {"hessian-norm", {.hessian = 1}, .grouped = true},
     {"edges", .mix = {.first = {1, 1, 1}, .hessian = 1}},
     {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true},
+    {"wavelet", {.identity = 1}, .basis = WP_BASIS_WAVELET},
+    {"dct", {.identity = 1}, .basis = WP_BASIS_DCT},
+    {"dictionary", {.identity = 1}, .basis = WP_BASIS_DICTIONARY},
 };
 
 const char *wp_key_name(const wp_law *law, size_t key, bool noise) {
@@ -50,6 +57,10 @@ static bool parse_law(wp_scope *scope, const wp_settings *settings, const char *
                      known);
 }
 
+static const char *usual_transform(const wp_law *law) {
+    return law->traits & WP_LAW_POSITIVE || (law->hidden && law->hidden->tie != WP_TIE_LINES) ? "identity" : "gradient";
+}
+
 static bool parse_transform(wp_scope *scope, const char *name, wp_term_spec *spec) {
     const char *known = "";
     for (size_t i = 0; i < WP_COUNT(transforms); i++) {
@@ -60,8 +71,8 @@ static bool parse_transform(wp_scope *scope, const char *name, wp_term_spec *spe
         known = append(scope, known, transforms[i].name);
     }
     if (!name)
-        return wp_refuse(scope->error, "--prior %s needs a transform, as in %s:gradient; choose from %s",
-                         spec->law->name, spec->law->name, known);
+        return wp_refuse(scope->error, "--prior %s needs a transform, as in %s:%s; choose from %s", spec->law->name,
+                         spec->law->name, usual_transform(spec->law), known);
     return wp_refuse(scope->error, "'%s' is not a transform; choose from %s", name, known);
 }
 
@@ -95,6 +106,21 @@ static bool parse_pair(wp_scope *scope, char *pair, bool noise, wp_term_spec *sp
     return wp_refuse(scope->error, "'%s' is not a key=value of %s; its keys are %s", name, spec->law->name, known);
 }
 
+/* The number of classes decides which other keys there are, so it is read first. */
+static bool number_classes(wp_scope *scope, const char *pairs, wp_term_spec *spec) {
+    wp_term_spec first = *spec;
+    for (char *rest = pairs ? wp_format(scope, "%s", pairs) : NULL; rest;) {
+        char *pair = strsep(&rest, ",");
+        if (strncmp(pair, "classes=", strlen("classes=")) == 0 && !parse_pair(scope, pair, false, &first))
+            return false;
+    }
+    const double classes = isnan(first.values[0]) ? 2 : first.values[0];
+    if (classes != floor(classes))
+        return wp_refuse(scope->error, "classes=%g is not a whole number; give one", classes);
+    spec->law = wp_hidden_law_new(scope, spec->law, (size_t)classes);
+    return spec->law != NULL;
+}
+
 bool wp_term_spec_parse(wp_scope *scope, const wp_settings *settings, const char *text, bool noise,
                         wp_term_spec *spec) {
     *spec = (wp_term_spec){0};
@@ -105,6 +131,8 @@ bool wp_term_spec_parse(wp_scope *scope, const wp_settings *settings, const char
     if (!rest || !parse_law(scope, settings, strsep(&rest, ":"), noise, spec))
         return false;
     if (!noise && !parse_transform(scope, strsep(&rest, ":"), spec))
+        return false;
+    if (spec->law->hidden && !number_classes(scope, rest, spec))
         return false;
     while (rest)
         if (!parse_pair(scope, strsep(&rest, ","), noise, spec))
@@ -147,5 +175,8 @@ bool wp_assumptions_parse(wp_scope *scope, const wp_settings *settings, wp_assum
         if (!wp_term_spec_parse(scope, settings, text, false, &assumptions->priors[i]))
             return false;
     }
+    if (wp_setting_given(settings, "dictionary") && assumptions->priors[0].transform.basis != WP_BASIS_DICTIONARY &&
+        count == 1)
+        return wp_refuse(scope->error, "no prior uses --dictionary; give one such as --prior laplace:dictionary");
     return parse_bounds(scope, settings, assumptions);
 }

@@ -6,10 +6,13 @@
 
 enum { WP_MAX_PRIORS = 8 };
 
+typedef enum { WP_BASIS_NONE, WP_BASIS_WAVELET, WP_BASIS_DCT, WP_BASIS_DICTIONARY } wp_basis;
+
 typedef struct {
     const char *name;
     wp_filter_mix mix;
-    bool grouped; /* the filters act through their norm at each pixel */
+    bool grouped;   /* the filters act through their norm at each pixel */
+    wp_basis basis; /* the law acts on these coefficients; `mix` is then the identity, which has the same power */
 } wp_transform;
 
 typedef struct {
@@ -24,6 +27,10 @@ typedef struct {
     size_t prior_count;
     bool auto_noise, auto_prior; /* then the terms above are only where the choice starts from */
     double low, high;            /* bounds on the unknown; infinite for none */
+
+    /* Set by whoever reads --dictionary: its columns are `dictionary_gain` times this operator's. */
+    const wp_operator *dictionary;
+    double dictionary_gain;
 } wp_assumptions;
 
 extern const wp_option wp_assumption_options[];

@@ -15,3 +15,17 @@ bool wp_problem_add_saturation(wp_scope *scope, const wp_stream *stream, wp_prob
 
 /* Refuses priors that leave some x free which the data don't see either. */
 bool wp_problem_check_determined(wp_error *error, const wp_stream *stream, const wp_problem *problem, size_t rank);
+
+/* The wavelet transform or the DCT of the model's grid. */
+const wp_operator *wp_basis_new(wp_scope *scope, const wp_stream *stream, const wp_model *model, wp_basis basis);
+
+/* The basis whose coefficients a prior needs as the unknown. */
+wp_basis wp_unknown_basis(const wp_term_spec *spec);
+
+/* If the priors need it, replaces the problem's model by that of the coefficients. */
+bool wp_problem_synthesise(wp_scope *scope, const wp_stream *stream, wp_problem *problem,
+                           const wp_assumptions *assumptions);
+
+/* Checks a term that has hidden labels, and settles its keys' standing. */
+bool wp_problem_describe_labels(wp_error *error, wp_problem *problem, size_t term, const wp_term_spec *spec,
+                                size_t rank);

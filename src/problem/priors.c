@@ -35,12 +35,28 @@ static const float *filtered_guess(wp_scope *scope, const wp_stream *stream, con
     return rows;
 }
 
-static bool add_prior(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *spec) {
+/* All the priors have to agree on what the unknown is. */
+static bool check_basis(wp_error *error, const wp_problem *problem, const wp_term_spec *spec) {
+    if (problem->basis ? spec->transform.basis == problem->basis : !wp_unknown_basis(spec))
+        return true;
+    return wp_refuse(error,
+                     "%s:%s can't join priors on another transform, since one of them solves for the coefficients; "
+                     "give it alone, or use laplace:wavelet or laplace:dct in the sum",
+                     spec->law->name, spec->transform.name);
+}
+
+static bool add_prior(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *spec,
+                      const wp_filters *bank) {
     const wp_model *model = &problem->model;
-    const wp_filters *bank = wp_filters_new(scope, &model->grid, model->edge, spec->transform.mix);
-    if (!bank || !check_pairing(scope->error, problem, spec, bank))
+    if (!check_basis(scope->error, problem, spec) || !check_pairing(scope->error, problem, spec, bank))
         return false;
     wp_term term = {WP_ROLE_PRIOR, .transform = spec->transform, .op = &bank->op, .filters = bank};
+    if (spec->transform.basis != problem->basis) {
+        term.filters = NULL;
+        term.op = wp_basis_new(scope, stream, model, spec->transform.basis);
+        if (!term.op)
+            return false;
+    }
     term.parts = (size_t)bank->stencil.filters;
     term.grouped = spec->transform.grouped && term.parts > 1;
     if (model->edge == WP_EDGE_NONE && bank->mix.identity == 0) {
@@ -93,7 +109,7 @@ static bool check_proper(wp_error *error, wp_problem *problem, size_t rank) {
 static bool is_gaussian_sum(const wp_problem *problem) {
     for (size_t j = 1; j <= problem->prior_count; j++) {
         const wp_term *term = &problem->terms[j];
-        bool diagonalised = problem->model.edge == WP_EDGE_WRAP ||
+        bool diagonalised = problem->model.edge == WP_EDGE_WRAP || !term->filters ||
                             (wp_filters_separable(term->filters) && !(term->grouped && term->precision));
         if (!(term->law->traits & WP_LAW_GAUSSIAN) || !diagonalised)
             return false;
@@ -101,7 +117,8 @@ static bool is_gaussian_sum(const wp_problem *problem) {
     return true;
 }
 
-static bool set_eigenvalues(wp_scope *scope, const wp_stream *stream, wp_problem *problem) {
+static bool set_eigenvalues(wp_scope *scope, const wp_stream *stream, wp_problem *problem,
+                            const wp_filters *const *banks) {
     const bool wrap = problem->model.edge == WP_EDGE_WRAP;
     problem->modes = wrap ? problem->model.fft->bins : problem->grid_size;
     problem->multiplicity = wrap ? problem->model.fft->multiplicity : NULL;
@@ -109,18 +126,21 @@ static bool set_eigenvalues(wp_scope *scope, const wp_stream *stream, wp_problem
         wp_term *term = &problem->terms[j];
         wp_scope local = wp_scope_open(scope->error);
         term->eigenvalues =
-            wrap ? term->power
-                 : wp_upload(scope, stream, wp_filters_eigenvalues(&local, term->filters), problem->modes);
+            wrap ? term->power : wp_upload(scope, stream, wp_filters_eigenvalues(&local, banks[j - 1]), problem->modes);
         wp_scope_close(&local);
     }
     return wp_scope_ok(scope);
 }
 
 /* One term's constant is exactly scale^rank, whatever its law and filters: substitute x -> scale x. */
-static bool describe_constant(wp_scope *scope, const wp_stream *stream, wp_problem *problem, size_t rank) {
+static bool describe_constant(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *priors,
+                              const wp_filters *const *banks, size_t rank) {
     wp_term *first = &problem->terms[1];
+    for (size_t j = 1; j <= problem->prior_count; j++)
+        if (problem->terms[j].law->hidden)
+            return wp_problem_describe_labels(scope->error, problem, j, &priors[j - 1], rank);
     if (problem->prior_count > 1 && is_gaussian_sum(problem))
-        return set_eigenvalues(scope, stream, problem);
+        return set_eigenvalues(scope, stream, problem, banks);
     const bool alone = problem->prior_count == 1;
     if (alone) {
         problem->parameters[first->first_key].exponent = (double)rank;
@@ -136,17 +156,22 @@ bool wp_problem_set_priors(wp_scope *scope, const wp_stream *stream, wp_problem 
                            size_t count) {
     const wp_term last = problem->terms[problem->term_count - 1];
     const wp_filters *banks[WP_MAX_PRIORS];
+    size_t keys = wp_law_key_count(problem->terms[0].law) + wp_law_key_count(last.law);
+    for (size_t i = 0; i < count; i++)
+        keys += wp_law_key_count(priors[i].law);
+    if (keys > WP_MAX_PARAMETERS)
+        return wp_refuse(scope->error, "the priors have more than %d keys in all; give fewer", WP_MAX_PARAMETERS);
     problem->term_count = 1;
     problem->parameter_count = wp_law_key_count(problem->terms[0].law);
     problem->prior_count = count;
     problem->modes = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!add_prior(scope, stream, problem, &priors[i]))
+        banks[i] = wp_filters_new(scope, &problem->model.grid, problem->model.edge, priors[i].transform.mix);
+        if (!banks[i] || !add_prior(scope, stream, problem, &priors[i], banks[i]))
             return false;
-        banks[i] = problem->terms[i + 1].filters;
     }
     const size_t rank = wp_filters_rank(banks, count);
-    if (!check_proper(scope->error, problem, rank) || !describe_constant(scope, stream, problem, rank) ||
+    if (!check_proper(scope->error, problem, rank) || !describe_constant(scope, stream, problem, priors, banks, rank) ||
         !wp_problem_check_determined(scope->error, stream, problem, rank))
         return false;
     return last.role != WP_ROLE_SATURATION || wp_problem_add_saturation(scope, stream, problem, last.precision);

@@ -1,7 +1,10 @@
+#include "law/hidden.h"
 #include "problem/build.h"
 
 bool wp_term_is_mixture(const wp_term *term) {
     unsigned traits = term->law->traits;
+    if (term->law->hidden)
+        return wp_hidden_law_gaussian(term->law->hidden);
     if (traits & WP_LAW_LOCATIONS)
         return !term->grouped;
     return traits & (WP_LAW_GAUSSIAN | WP_LAW_WEIGHTS);
@@ -125,7 +128,9 @@ wp_problem *wp_problem_new(wp_scope *scope, const wp_stream *stream, const wp_mo
     if (!problem)
         return NULL;
     problem->model = *model;
-    problem->grid_size = wp_shape_size(&model->grid);
+    if (!wp_problem_synthesise(scope, stream, problem, assumptions))
+        return NULL;
+    problem->grid_size = wp_shape_size(&problem->model.grid);
     problem->size = problem->grid_size + model->extra;
     const float *saturated;
     if (!wp_problem_add_data(scope, stream, problem, &assumptions->noise, &saturated))

@@ -45,7 +45,7 @@ typedef struct {
     const wp_law *law;
     wp_transform transform;
     const wp_operator *op;
-    const wp_filters *filters; /* `op` again, if it is a filter bank */
+    const wp_filters *filters; /* `op` again, if it is a filter bank; a prior without one is orthonormal */
     size_t first_key;          /* the law's keys are the parameters from here on */
 
     /* As in backend/pointwise.h. */
@@ -79,6 +79,11 @@ typedef struct {
     size_t modes;
     const float *multiplicity;
 
+    /* With a basis, the unknown is coefficients. `synthesis` turns them into the image of the model `image`. */
+    wp_basis basis;
+    const wp_operator *synthesis;
+    wp_model image;
+
     const float *start; /* a good first x, or NULL */
     json_t *choices;    /* what was chosen for the user, for the summary; may be NULL */
 } wp_problem;
@@ -90,6 +95,10 @@ wp_problem *wp_problem_new(wp_scope *scope, const wp_stream *stream, const wp_mo
 /* Gives the problem other priors. */
 bool wp_problem_set_priors(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *priors,
                            size_t count);
+
+/* The problem as its results are laid out: itself, or if its unknown is coefficients, a copy with the image's model,
+ * size and unit, which is fit for nothing else. */
+const wp_problem *wp_problem_shown(wp_scope *scope, const wp_problem *problem);
 
 /* Gives a term other fixed weights: one per row, and 0 where a row does not count. */
 bool wp_term_set_precision(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, wp_term *term,
@@ -110,6 +119,9 @@ static inline size_t wp_term_weights(const wp_term *term) {
 
 /* Whether it is Gaussian given hidden weights and locations that can be drawn. */
 bool wp_term_is_mixture(const wp_term *term);
+
+/* Whether its rows are differences round a 1-D grid, which are free except that they sum to 0. */
+bool wp_term_on_ring(const wp_term *term);
 
 /* Whether every term has all of these traits. */
 bool wp_problem_all(const wp_problem *problem, unsigned traits);

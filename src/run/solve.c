@@ -1,10 +1,12 @@
 /* A solving command: for each plane, build the problem, run the method, and write the results. */
 #include "choose/settle.h"
+#include "run/coefficients.h"
 #include "run/documents.h"
 #include "run/draws.h"
 #include "run/planes.h"
 #include "run/regions.h"
 #include "run/summary.h"
+#include "sample/sampler.h"
 
 enum { LANES_PER_PLANE = 256 };
 
@@ -40,12 +42,18 @@ typedef struct {
     json_t *descriptions;
 } solving;
 
+static const char *obstacle_to(const wp_method *method, const wp_problem *problem) {
+    if (method != &wp_sample_method && method->needs_priors && wp_problem_any(problem, WP_LAW_HIDDEN))
+        return "a prior with hidden labels has to be sampled";
+    return method->obstacle ? method->obstacle(problem) : NULL;
+}
+
 /* Those that can solve the problem, or with NULL all. */
 static const char *method_names(wp_scope *scope, const wp_problem *problem) {
     const char *names = "";
     const wp_method *method;
     for (size_t i = 0; names && (method = wp_method_at(i)); i++)
-        if (!problem || !method->obstacle || !method->obstacle(problem))
+        if (!problem || !obstacle_to(method, problem))
             names = wp_format(scope, "%s%s%s", names, *names ? ", " : "", method->name);
     return names ? names : "";
 }
@@ -79,7 +87,7 @@ static wp_problem *pose(wp_scope *scope, const solving *s, size_t index, const w
     wp_problem *problem = wp_plane_model(scope, &s->planes, index, &model)
                               ? wp_problem_new(scope, request->stream, &model, &s->assumptions)
                               : NULL;
-    const char *obstacle = problem && s->method->obstacle ? s->method->obstacle(problem) : NULL;
+    const char *obstacle = problem ? obstacle_to(s->method, problem) : NULL;
     if (obstacle)
         wp_refuse(scope->error, "--method %s does not apply: %s; use %s", s->method->name, obstacle,
                   method_names(scope, problem));
@@ -94,9 +102,12 @@ static bool solve_plane(wp_scope *scope, solving *s, size_t index) {
     wp_problem *problem = pose(scope, s, index, &request);
     float *labels;
     wp_regions regions;
-    if (!problem || !wp_companion_read(scope, &s->labels, index, &labels) ||
-        !wp_regions_init(scope, &job->stream, problem, labels, &regions) ||
-        (s->method->needs_priors && !wp_settle(scope, problem, &s->assumptions, &request)))
+    if (!problem || !wp_companion_read(scope, &s->labels, index, &labels))
+        return false;
+    const wp_problem *shown = wp_problem_shown(scope, problem);
+    if (!shown || !wp_regions_init(scope, &job->stream, shown, labels, &regions) ||
+        (s->method->needs_priors && !wp_settle(scope, problem, &s->assumptions, &request)) ||
+        !(shown = wp_problem_shown(scope, problem)))
         return false;
 
     const bool saves = wp_setting_given(&job->settings, "save-draws");
@@ -104,21 +115,22 @@ static bool solve_plane(wp_scope *scope, solving *s, size_t index) {
     wp_draw_spool spool;
     wp_solution solution;
     request.regions = regions.sums;
-    if ((saves && !wp_spool_attach(scope, &spool, &job->outputs, problem, &request)) ||
+    if ((saves && !wp_spool_attach(scope, &spool, &job->outputs, shown, &request)) ||
         !wp_solution_init(scope, &solution, problem) || !s->method->solve(scope, problem, &request, &solution) ||
-        !wp_monitor_check(&job->monitor, &job->error) || !write_fields(job, problem, &solution, index) ||
+        !wp_monitor_check(&job->monitor, &job->error) ||
+        !wp_coefficients_write(scope, job, index, problem, &solution) || !write_fields(job, shown, &solution, index) ||
         (saves && !wp_spool_deliver(&spool, &job->outputs, &job->setup.result.shape, &place)))
         return false;
 
-    json_t *description = wp_describe_solution(problem, &solution);
+    json_t *description = wp_describe_solution(shown, &solution);
     if (json_array_append_new(s->descriptions, description) != 0)
         return wp_fail(&job->error, "out of memory");
     if (!solution.converged && !job->advice)
         job->advice = s->planes.count > 1 ? wp_format(&job->run_scope, "in plane %zu, %s", index, solution.advice)
                                           : wp_format(&job->run_scope, "%s", solution.advice);
-    return wp_regions_describe(scope, &job->stream, problem, &regions, &solution, description) &&
-           (index > 0 || wp_keep_traces(&job->outputs, problem, &solution)) &&
-           wp_documents_add_plane(s->documents, job, scope, index, problem, &solution, description);
+    return wp_regions_describe(scope, &job->stream, shown, &regions, &solution, description) &&
+           (index > 0 || wp_keep_traces(&job->outputs, shown, &solution)) &&
+           wp_documents_add_plane(s->documents, job, scope, index, shown, &solution, description);
 }
 
 static bool check_draws(wp_job *job, size_t planes) {
@@ -154,7 +166,7 @@ bool wp_solve(wp_job *job) {
     solving s = {job, .descriptions = wp_json_own(&job->run_scope, json_array())};
     if (!find_method(job, &s.method) || !wp_assumptions_parse(&job->run_scope, &job->settings, &s.assumptions) ||
         !wp_planes_open(job, job->task.instrument, &s.planes) || !check_draws(job, s.planes.count) ||
-        !wp_outputs_check_format(&job->outputs, &setup->result) ||
+        !wp_dictionary_read(setup, &s.assumptions) || !wp_outputs_check_format(&job->outputs, &setup->result) ||
         !wp_companion_open(setup, "regions", &setup->result.shape, setup->result_axes, &s.labels))
         return false;
     s.documents = wp_documents_open(job, s.planes.count);

@@ -56,8 +56,8 @@ static size_t region_count(const wp_record *record) {
     return record->request->regions ? record->request->regions->rows : 0;
 }
 
-bool wp_record_init(wp_scope *scope, wp_record *record, const wp_problem *problem, const wp_request *request,
-                    size_t chains, size_t capacity) {
+static bool start(wp_scope *scope, wp_record *record, const wp_problem *problem, const wp_request *request,
+                  size_t chains, size_t capacity) {
     const wp_stream *stream = request->stream;
     const wp_backend *backend = stream->backend;
     const size_t n = problem->size;
@@ -77,8 +77,12 @@ bool wp_record_init(wp_scope *scope, wp_record *record, const wp_problem *proble
                                         wp_array_new(scope, stream, n),
                                         backend->allocate(scope, n, WP_HISTOGRAM_BINS * sizeof(uint16_t))};
         record->chains[c] =
-            (wp_chain_record){0, 1, 1, wp_array_new(scope, stream, traces->quantities),
-                              wp_array_new(scope, stream, request->regions ? request->regions->work : 0)};
+            (wp_chain_record){0,
+                              1,
+                              1,
+                              wp_array_new(scope, stream, traces->quantities),
+                              wp_array_new(scope, stream, request->regions ? request->regions->work : 0),
+                              NULL};
     }
     if (!wp_scope_ok(scope))
         return false;
@@ -87,9 +91,36 @@ bool wp_record_init(wp_scope *scope, wp_record *record, const wp_problem *proble
     return true;
 }
 
-void wp_record_trial(wp_record *record, const wp_stream *stream, size_t chain, const float *x) {
+bool wp_record_init(wp_scope *scope, wp_record *record, const wp_problem *problem, const wp_request *request,
+                    size_t chains, size_t capacity) {
+    const wp_operator *synthesis = problem->synthesis;
+    if (!start(scope, record, problem, request, chains, synthesis ? 0 : capacity))
+        return false;
+    if (!synthesis)
+        return true;
+    const wp_problem *shown = wp_problem_shown(scope, problem);
+    record->images = WP_NEW(scope, wp_record, 1);
+    for (size_t c = 0; c < chains; c++)
+        record->chains[c].image = wp_array_new(scope, request->stream, wp_operator_work(synthesis));
+    return shown && record->images && start(scope, record->images, shown, request, chains, capacity);
+}
+
+static const float *synthesise(const wp_record *record, const wp_stream *stream, size_t chain, const float *x) {
+    const wp_operator *synthesis = record->problem->synthesis;
+    float *image = record->chains[chain].image;
+    synthesis->forward(synthesis, stream, x, image, image + wp_padded(synthesis->rows));
+    return image;
+}
+
+static void add_moments(wp_record *record, const wp_stream *stream, size_t chain, const float *x) {
     stream->backend->tally(stream, record->problem->size, &record->tallies[chain], x, false);
     record->chains[chain].draws++;
+}
+
+void wp_record_trial(wp_record *record, const wp_stream *stream, size_t chain, const float *x) {
+    add_moments(record, stream, chain, x);
+    if (record->images)
+        add_moments(record->images, stream, chain, synthesise(record, stream, chain, x));
 }
 
 static void trace(wp_record *record, const wp_stream *stream, size_t chain, const float *x, const double *values) {
@@ -115,6 +146,11 @@ static void trace(wp_record *record, const wp_stream *stream, size_t chain, cons
 }
 
 void wp_record_add(wp_record *record, const wp_stream *stream, size_t chain, const float *x, const double *values) {
+    if (record->images) {
+        add_moments(record, stream, chain, x);
+        x = synthesise(record, stream, chain, x);
+        record = record->images;
+    }
     const size_t n = record->problem->size;
     wp_chain_record *own = &record->chains[chain];
     if (own->draws == FULL_COUNT * own->count_stride) {
@@ -146,9 +182,12 @@ void wp_record_recentre(wp_record *record) {
     const double floor = fmax(0.02 * wp_sum(stream, n, record->spread) / (double)n, 1e-12);
     wp_apply(stream, n, WP_MAP_AT_LEAST, record->spread, floor, record->spread);
     forget(record);
+    if (record->images)
+        wp_record_recentre(record->images);
 }
 
 const wp_traces *wp_record_traces(wp_record *record) {
+    record = record->images ? record->images : record;
     const wp_chain_record *first = &record->chains[0];
     record->traces.length = (first->draws + first->trace_stride - 1) / first->trace_stride;
     return &record->traces;
@@ -156,7 +195,15 @@ const wp_traces *wp_record_traces(wp_record *record) {
 
 bool wp_record_fields(wp_scope *scope, const wp_record *record, wp_solution *solution) {
     static const char *const names[4] = {"estimate", "std", "lower", "upper"};
-    float *out[4];
+    float *out[4] = {0};
+    if (record->images) {
+        for (int i = 0; i < 2; i++)
+            out[i] = wp_array_new(scope, record->request->stream, record->problem->size);
+        if (wp_scope_ok(scope))
+            summarise(record, out);
+        wp_solution_add(solution, (wp_field){"coefficients", out[0], false, record->problem->unit});
+        record = record->images;
+    }
     for (int i = 0; i < 4; i++) {
         out[i] = wp_array_new(scope, record->request->stream, record->problem->size);
         wp_solution_add(solution, (wp_field){names[i], out[i], false, record->problem->unit});

@@ -10,9 +10,10 @@ typedef struct {
     size_t draws;
     size_t count_stride, trace_stride; /* every how many draws are counted in the histogram, and traced */
     float *probes, *work;
+    float *image; /* a draw's, if the unknown is coefficients */
 } wp_chain_record;
 
-typedef struct {
+typedef struct wp_record {
     const wp_problem *problem;
     const wp_request *request;
     float *centre, *spread; /* a guess at each unknown's mean and deviation */
@@ -20,6 +21,9 @@ typedef struct {
     wp_traces traces;
     wp_tally tallies[WP_MAX_CHAINS];
     wp_chain_record chains[WP_MAX_CHAINS];
+
+    /* If the unknown is coefficients, its images have a record of their own, from which the results come. */
+    struct wp_record *images;
 } wp_record;
 
 /* `capacity` is the longest trace per chain. */
@@ -37,7 +41,7 @@ void wp_record_recentre(wp_record *record);
 size_t wp_record_draws(const wp_record *record);
 const wp_traces *wp_record_traces(wp_record *record);
 
-/* The fields "estimate", "std", "lower" and "upper". */
+/* The fields "estimate", "std", "lower" and "upper", and if those are of a synthesised image, "coefficients". */
 bool wp_record_fields(wp_scope *scope, const wp_record *record, wp_solution *solution);
 
 /* The traces, and from them the regions and, if asked, the parameters that are not fixed. */

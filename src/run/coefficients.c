@@ -1,0 +1,90 @@
+#include "run/coefficients.h"
+
+#include "io/matrix.h"
+#include "operator/matrix.h"
+#include "run/summary.h"
+
+bool wp_dictionary_read(wp_setup *setup, wp_assumptions *assumptions) {
+    const wp_setting *given = wp_setting_at(setup->settings, "dictionary", 0);
+    if (!given)
+        return true;
+    if (!given->text && given->shape.rank != 2)
+        return wp_refuse(setup->scope->error, "a dictionary of shape %s is not 2-D; give one column per atom",
+                         wp_shape_text(&given->shape).text);
+    wp_scope local = wp_scope_open(setup->scope->error);
+    wp_matrix_file m = {given->shape.n[0], given->shape.n[1], .dense = given->values};
+    if (!given->text || wp_matrix_read(&local, given->text, &m))
+        assumptions->dictionary = wp_matrix_new(
+            setup->scope, setup->stream, &(wp_entries){m.rows, m.columns, m.dense, m.entries, m.row, m.column, m.value},
+            &assumptions->dictionary_gain);
+    wp_scope_close(&local);
+    return assumptions->dictionary != NULL;
+}
+
+static bool is_error_bar(const wp_field *field) {
+    return strcmp(field->name, "std") == 0 || strcmp(field->name, "lower") == 0 || strcmp(field->name, "upper") == 0;
+}
+
+/* Maps of edges and labels lie on the rows of the first prior that is not Gaussian. */
+static bool on_coefficients(const wp_problem *problem, const wp_field *field) {
+    if (field->on_rows || is_error_bar(field) || strcmp(field->name, "estimate") == 0)
+        return false;
+    for (size_t j = 1; j <= problem->prior_count && !problem->synthesis; j++)
+        if (!(problem->terms[j].law->traits & WP_LAW_GAUSSIAN))
+            return !problem->terms[j].filters;
+    return problem->synthesis != NULL;
+}
+
+/* The axes that tell planes apart come first. */
+static bool write_field(wp_job *job, size_t plane, const wp_problem *problem, const wp_field *field) {
+    const wp_shape *grid = &problem->model.grid;
+    wp_layout layout = {wp_shape_of_axes(&job->setup.result.shape, ~job->setup.result_axes),
+                        .format = job->setup.result.format};
+    if (layout.shape.rank + grid->rank > WP_MAX_RANK)
+        return wp_refuse(&job->error, "the %s would have more than %d axes; solve fewer planes at once", field->name,
+                         WP_MAX_RANK);
+    const wp_axes axes = wp_all_axes(grid) << layout.shape.rank;
+    for (int axis = 0; axis < grid->rank; axis++)
+        layout.shape.n[layout.shape.rank++] = grid->n[axis];
+    const wp_region place = wp_plane_region(&layout.shape, axes, plane);
+    wp_problem uncut = *problem;
+    uncut.model.view = (wp_region){.shape = *grid};
+    wp_scope local = wp_scope_open(&job->error);
+    const float *values = wp_field_values(&local, &job->stream, &uncut, field);
+    const bool written = values && wp_outputs_write(&job->outputs, field->name, NULL, &layout, &place, values);
+    wp_scope_close(&local);
+    return written;
+}
+
+static bool synthesise_estimate(wp_scope *scope, wp_job *job, const wp_problem *problem, wp_solution *solution) {
+    const wp_operator *synthesis = problem->synthesis;
+    wp_field *estimate = (wp_field *)wp_solution_field(solution, "estimate");
+    if (wp_solution_field(solution, "std"))
+        return wp_refuse(scope->error,
+                         "--method %s has error bars for the coefficients, and none for the result; use sample or map",
+                         wp_setting_text(&job->settings, "method"));
+    float *image = wp_array_new(scope, &job->stream, wp_operator_work(synthesis));
+    if (!image)
+        return false;
+    synthesis->forward(synthesis, &job->stream, estimate->values, image, image + wp_padded(synthesis->rows));
+    wp_solution_add(solution, (wp_field){"coefficients", estimate->values, false, estimate->unit});
+    estimate->values = image;
+    estimate->unit *= problem->model.gain / problem->image.gain;
+    return true;
+}
+
+bool wp_coefficients_write(wp_scope *scope, wp_job *job, size_t plane, const wp_problem *problem,
+                           wp_solution *solution) {
+    /* A record of draws has made the images already. */
+    if (problem->synthesis && !wp_solution_field(solution, "coefficients") &&
+        !synthesise_estimate(scope, job, problem, solution))
+        return false;
+    size_t kept = 0;
+    for (const wp_field *field = solution->fields; field < solution->fields + solution->field_count; field++)
+        if (!on_coefficients(problem, field))
+            solution->fields[kept++] = *field;
+        else if (!write_field(job, plane, problem, field))
+            return false;
+    solution->field_count = kept;
+    return true;
+}
