@@ -8,6 +8,19 @@ enum { NARROW_PEAK_SIZE = 1 << 15 };
 
 static const double NORMAL_975 = 1.959963985;
 
+void wp_report_normal(const wp_workspace *space, const float *mean, const float *std, float *lower, float *upper,
+                      wp_solution *solution) {
+    const wp_problem *problem = space->problem;
+    wp_combine(space->stream, problem->size, 1, mean, -NORMAL_975, std, lower);
+    wp_combine(space->stream, problem->size, 1, mean, NORMAL_975, std, upper);
+    const wp_field fields[] = {{"estimate", mean, false, problem->unit},
+                               {"std", std, false, problem->unit},
+                               {"lower", lower, false, problem->unit},
+                               {"upper", upper, false, problem->unit}};
+    for (size_t i = 0; i < WP_COUNT(fields); i++)
+        wp_solution_add(solution, fields[i]);
+}
+
 static void estimate_scales(const wp_spectral *s, const wp_rule *rule, wp_solution *solution) {
     for (size_t i = 0; i < s->learned_count; i++) {
         double mean = 0, variance = 0;
@@ -43,19 +56,20 @@ static bool mix_nodes(wp_scope *scope, wp_spectral *s, const wp_rule *rule, wp_s
     wp_add_product(stream, n, -1, shift, shift, std);
     wp_apply(stream, n, WP_MAP_ADD, std, variance, std);
     wp_apply(stream, n, WP_MAP_ROOT, std, 0, std);
-    wp_combine(stream, n, 1, mean, -NORMAL_975, std, lower);
-    wp_combine(stream, n, 1, mean, NORMAL_975, std, upper);
-    const double unit = s->space.problem->unit;
-    const wp_field fields[] = {{"estimate", mean, false, unit},
-                               {"std", std, false, unit},
-                               {"lower", lower, false, unit},
-                               {"upper", upper, false, unit}};
-    for (size_t i = 0; i < WP_COUNT(fields); i++)
-        wp_solution_add(solution, fields[i]);
+    wp_report_normal(&s->space, mean, std, lower, upper, solution);
     return true;
 }
 
-static void draw(wp_spectral *s, const wp_rule *rule, wp_random *random, float *x, float *noise) {
+typedef struct {
+    wp_spectral *spectral;
+    const wp_rule *rule;
+    float *noise;
+} mixture;
+
+static void draw(void *context, wp_random *random, float *x) {
+    const mixture *m = context;
+    wp_spectral *s = m->spectral;
+    const wp_rule *rule = m->rule;
     const wp_stream *stream = s->space.stream;
     const wp_fft *fft = s->space.problem->model.fft;
     wp_draws draws = wp_draws_start(random);
@@ -64,30 +78,31 @@ static void draw(wp_spectral *s, const wp_rule *rule, wp_random *random, float *
         rest -= rule->nodes[node].weight;
     wp_spectral_set(s, rule->nodes[node].point);
     wp_spectral_posterior(s, x);
-    wp_white_noise(stream, s->space.problem->size, random, noise);
+    wp_white_noise(stream, s->space.problem->size, random, m->noise);
     wp_apply(stream, fft->bins, WP_MAP_POWER, s->precision, -0.5, s->gain);
-    wp_filter(stream, fft, noise, s->gain, noise, s->space.work);
-    wp_add(stream, s->space.problem->size, 1, noise, x);
+    wp_filter(stream, fft, m->noise, s->gain, m->noise, s->space.work);
+    wp_add(stream, s->space.problem->size, 1, m->noise, x);
 }
 
-/* Independent draws, for the regions' totals and for those who ask to keep them. */
-static bool record_draws(wp_scope *scope, wp_spectral *s, const wp_rule *rule, const wp_request *request,
-                         wp_solution *solution) {
-    const wp_problem *problem = s->space.problem;
+bool wp_record_independent(wp_scope *scope, const wp_workspace *space, const wp_request *request, wp_drawer drawer,
+                           wp_solution *solution) {
+    if (!request->regions && !request->keep_draw)
+        return true;
+    const wp_problem *problem = space->problem;
     const wp_settings *settings = request->settings;
     const size_t chains = (size_t)wp_setting_number(settings, "chains"),
                  ess = (size_t)wp_setting_number(settings, "ess");
     const size_t length = wp_setting_given(settings, "draws") ? (size_t)wp_setting_number(settings, "draws")
                                                               : (ess + chains - 1) / chains;
     wp_record *record = WP_NEW(scope, wp_record, 1);
-    float *x = wp_array_new(scope, request->stream, problem->size),
-          *noise = wp_array_new(scope, request->stream, problem->size);
+    float *x = wp_array_new(scope, request->stream, problem->size);
     if (!record || !wp_record_init(scope, record, problem, request, chains, wp_min_size(length, 1 << 16)))
         return false;
     wp_random random = request->random;
     for (size_t i = 0; i < chains * length && !wp_monitor_stopped(request->stream->monitor); i++) {
-        draw(s, rule, &random, x, noise);
-        wp_record_add(record, request->stream, i % chains, x, s->space.values);
+        wp_monitor_update(request->stream->monitor, "drawing", (double)i / (double)(chains * length), -1);
+        drawer.draw(drawer.context, &random, x);
+        wp_record_add(record, request->stream, i % chains, x, space->values);
     }
     wp_json_count(solution->details, "draws", chains * length);
     return wp_monitor_check(request->stream->monitor, scope->error) && wp_record_series(scope, record, false, solution);
@@ -115,6 +130,7 @@ bool wp_solve_directly(wp_scope *scope, const wp_problem *problem, const wp_requ
     wp_json_count(solution->details, "quadrature_nodes", rule.count);
     wp_json_count(solution->details, "draws", 0);
     wp_json_number(solution->details, "acceptance", NAN);
+    mixture m = {&s, &rule, wp_array_new(scope, request->stream, problem->size)};
     return mix_nodes(scope, &s, &mixed, solution) &&
-           (!(request->regions || request->keep_draw) || record_draws(scope, &s, &rule, request, solution));
+           wp_record_independent(scope, &s.space, request, (wp_drawer){draw, &m}, solution);
 }

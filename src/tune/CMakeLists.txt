@@ -1,1 +1,1 @@
-wp_layer(tune USES optimise sample)
+wp_layer(tune USES approximate io)

@@ -3,4 +3,4 @@
 
 #include "problem/method.h"
 
-extern const wp_method wp_map_method;
+extern const wp_method wp_map_method, wp_tikhonov_method, wp_wiener_method, wp_maxent_method;

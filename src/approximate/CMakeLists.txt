@@ -1,0 +1,1 @@
+wp_layer(approximate USES optimise sample)

@@ -1,0 +1,51 @@
+#include "approximate/methods.h"
+
+#include "approximate/variational.h"
+
+static bool solve_vb(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution) {
+    wp_variational *v = wp_variational_fit(scope, problem, request, true);
+    if (!v)
+        return false;
+    solution->approximation = "variational Bayes takes x as Gaussian and the learned values as known, so its error "
+                              "bars tend to be narrow";
+    wp_variational_verdict(v, solution);
+    return wp_spread_report(scope, &v->spread, request, solution) &&
+           wp_report_point(scope, &v->space, v->mean, solution);
+}
+
+static bool solve_em(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution) {
+    wp_variational *v = wp_variational_fit(scope, problem, request, false);
+    if (!v)
+        return false;
+    solution->approximation = "EM holds the learned values where the evidence peaks, or for a problem that is not "
+                              "Gaussian a variational bound on it";
+    wp_variational_verdict(v, solution);
+    return wp_report_point(scope, &v->space, v->mean, solution);
+}
+
+static bool solve_laplace(wp_scope *scope, const wp_problem *problem, const wp_request *request,
+                          wp_solution *solution) {
+    wp_minimiser *m = wp_minimiser_new(scope, problem, request);
+    float *x = wp_array_new(scope, request->stream, problem->size);
+    if (!m || !x || !wp_maximise_evidence(scope->error, &m->space, request, x, NULL, solution))
+        return false;
+    const wp_outcome outcome = wp_minimise(m, x);
+    wp_gaussian gaussian;
+    wp_spread spread;
+    wp_random random = request->random;
+    random.lane += 2;
+    if (!wp_gaussian_init(scope, &gaussian, &m->space) || !wp_spread_init(scope, &spread, &gaussian, x, random))
+        return false;
+    wp_gaussian_weigh(&gaussian, x, WP_STIFFNESS, 0);
+    wp_spread_update(&spread, false);
+    solution->approximation = "the Laplace approximation is a Gaussian at the mode, with the curvature of the laws' "
+                              "half-quadratic bounds and the learned values taken as known";
+    return wp_spread_report(scope, &spread, request, solution) && wp_report_mode(scope, m, outcome, x, solution);
+}
+
+const wp_method wp_vb_method = {
+    "vb", "variational Bayes: quick, approximate error bars", wp_descent_options, true, wp_mode_obstacle, solve_vb};
+const wp_method wp_em_method = {
+    "em", "the mean, with the scales that the evidence favours", wp_descent_options, true, wp_mode_obstacle, solve_em};
+const wp_method wp_laplace_method = {
+    "laplace", "the mode, with a Gaussian's error bars", wp_descent_options, true, wp_mode_obstacle, solve_laplace};

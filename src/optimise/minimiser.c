@@ -1,0 +1,181 @@
+#include "optimise/minimiser.h"
+
+#include "optimise/entropy.h"
+#include "optimise/settling.h"
+#include "optimise/terms.h"
+#include "problem/edges.h"
+
+enum { DEFAULT_ITERATIONS = 20000, FIRST_GUESS_STEPS = 30 };
+
+const wp_option wp_descent_options[] = {
+    {"iterations", WP_OPTION_INTEGER, "N", NULL,
+     "For rl, lsq and minnorm, the number of iterations. For the other methods that iterate, the most.", 1, 1e9, 0},
+    {"tolerance", WP_OPTION_NUMBER, "T", "0.0003",
+     "A descent stops when its distance from the minimum is about T times the result's own spread.", 1e-7, 0.1, 0},
+    {"solver", WP_OPTION_CHOICE, "auto|admm|lbfgs|legend", "auto",
+     .help = "How a mode is found. legend is half-quadratic descent."},
+    {0},
+};
+
+static wp_potential own_potential(const wp_problem *problem, const wp_term *term) {
+    double keys[WP_LAW_KEYS] = {0};
+    for (size_t key = 0; key < wp_law_key_count(term->law); key++)
+        keys[key] = problem->parameters[term->first_key + key].value;
+    return wp_law_potential(term->law, keys);
+}
+
+const char *wp_mode_obstacle(const wp_problem *problem) {
+    if (wp_problem_any(problem, WP_LAW_HIDDEN))
+        return "a law has hidden labels";
+    if (wp_problem_any(problem, WP_LAW_NO_SLOPE))
+        return "a law's derivative is not known";
+    for (size_t j = 0; j < problem->term_count; j++) {
+        const wp_potential p = own_potential(problem, &problem->terms[j]);
+        if ((p.form == WP_POWER && p.b < 0) || (p.form == WP_BETA && (p.a < 0 || p.b < 0)))
+            return "with a shape below 1 the prior's density is infinite at a point, so there is no mode";
+    }
+    return NULL;
+}
+
+typedef struct {
+    bool corner;  /* phi'' is unbounded, and only a proximal map finds the minimum */
+    bool cusp;    /* phi' is unbounded at a peak, and even the proximal map jumps */
+    bool concave; /* somewhere */
+    bool circulant;
+} character;
+
+static character characterise(const wp_workspace *space) {
+    const wp_problem *problem = space->problem;
+    character c = {.circulant = problem->size == problem->grid_size};
+    for (size_t j = 0; j < problem->term_count; j++) {
+        const wp_term *term = &problem->terms[j];
+        const wp_potential p = wp_term_potential(space, j);
+        const bool cusp = p.form == WP_POWER && p.a < 1;
+        c.cusp |= cusp;
+        c.corner |= (p.form == WP_ROOT && p.a == 0) || (p.form == WP_POWER && !cusp) || p.form == WP_BETA ||
+                    term->law == &wp_entropy_law;
+        c.concave |= !wp_potential_convex(&p);
+        c.circulant &= term->op->circulant;
+    }
+    return c;
+}
+
+static const wp_solver *fastest(const wp_problem *problem, character c) {
+    if (wp_problem_all(problem, WP_LAW_GAUSSIAN) && !wp_problem_bounded(problem))
+        return &wp_cg_solver;
+    if (c.cusp)
+        return &wp_lbfgs_solver;
+    return c.corner || problem->prior_count == 0 || (c.circulant && !c.concave) ? &wp_admm_solver : &wp_lbfgs_solver;
+}
+
+static const wp_solver *choose_solver(wp_error *error, const wp_workspace *space, const wp_settings *settings) {
+    const wp_problem *problem = space->problem;
+    const character c = characterise(space);
+    const wp_solver *solver = fastest(problem, c);
+    const char *obstacle = NULL;
+    if (wp_setting_is(settings, "solver", "admm")) {
+        solver = &wp_admm_solver;
+        obstacle = c.cusp ? "gg with a shape below 1" : NULL;
+    } else if (wp_setting_is(settings, "solver", "lbfgs")) {
+        solver = &wp_lbfgs_solver;
+        obstacle = c.corner && !c.cusp ? "a law with a corner" : NULL;
+    } else if (wp_setting_is(settings, "solver", "legend")) {
+        solver = &wp_legend_solver;
+        obstacle = c.corner || c.cusp                         ? "a law with a corner"
+                   : wp_problem_any(problem, WP_LAW_UNSCALED) ? "poisson noise"
+                   : wp_problem_bounded(problem)              ? "bounds"
+                                                              : NULL;
+    }
+    if (obstacle)
+        wp_refuse(error, "--solver %s can't handle %s; use --solver auto", solver->name, obstacle);
+    return obstacle ? NULL : solver;
+}
+
+wp_goal wp_goal_of(const wp_settings *settings) {
+    const size_t iterations = (size_t)wp_setting_number(settings, "iterations");
+    return (wp_goal){iterations ? iterations : DEFAULT_ITERATIONS, wp_setting_number(settings, "tolerance")};
+}
+
+wp_minimiser *wp_minimiser_new(wp_scope *scope, const wp_problem *problem, const wp_request *request) {
+    const wp_settings *settings = request->settings;
+    wp_minimiser *m = WP_NEW(scope, wp_minimiser, 1);
+    if (!m || !wp_workspace_init(scope, &m->space, problem, request->stream))
+        return NULL;
+    m->goal = wp_goal_of(settings);
+    m->solver = choose_solver(scope->error, &m->space, settings);
+    m->state = m->solver ? m->solver->open(scope, &m->space) : NULL;
+    return m->state ? m : NULL;
+}
+
+void wp_clip_to_bounds(const wp_workspace *space, float *x) {
+    const wp_problem *problem = space->problem;
+    if (isfinite(problem->low))
+        wp_apply(space->stream, problem->grid_size, WP_MAP_AT_LEAST, x, problem->low, x);
+    if (isfinite(problem->high))
+        wp_apply(space->stream, problem->grid_size, WP_MAP_AT_MOST, x, problem->high, x);
+}
+
+static bool solve_as_gaussian(wp_scope *scope, wp_workspace *space, float *x) {
+    const size_t n = space->problem->size;
+    wp_gaussian gaussian;
+    float *residual = wp_array_new(scope, space->stream, n), *work = wp_array_new(scope, space->stream, wp_cg_work(n));
+    if (!wp_gaussian_init(scope, &gaussian, space))
+        return false;
+    wp_fill(space->stream, n, 0, x);
+    wp_gaussian_precondition(&gaussian);
+    wp_gaussian_residual(&gaussian, x, NULL, residual);
+    const wp_linear_system system = wp_gaussian_system(&gaussian);
+    wp_conjugate_gradient(space->stream, &system, (wp_cg_limits){0, 1e-4, FIRST_GUESS_STEPS}, residual, x, work);
+    return true;
+}
+
+bool wp_first_guess(wp_error *error, wp_workspace *space, float *x) {
+    const wp_problem *problem = space->problem;
+    wp_scope local = wp_scope_open(error);
+    if (problem->start) {
+        wp_copy(space->stream, problem->size, problem->start, x);
+    } else if (wp_problem_any(problem, WP_LAW_UNSCALED)) {
+        /* Counts have the variance gain times mean, and a Gaussian term of that variance stands in for them. */
+        wp_problem plain = *problem;
+        wp_workspace stand_in = *space;
+        plain.terms[0].law = wp_builtin_law("gaussian");
+        stand_in.problem = &plain;
+        stand_in.values[0] = wp_noise_level(space);
+        solve_as_gaussian(&local, &stand_in, x);
+        wp_apply(space->stream, problem->grid_size, WP_MAP_AT_LEAST, x, 0.01 * stand_in.values[0], x);
+    } else {
+        solve_as_gaussian(&local, space, x);
+    }
+    wp_scope_close(&local);
+    wp_clip_to_bounds(space, x);
+    return error->status == WP_OK;
+}
+
+bool wp_report_mode(wp_scope *scope, wp_minimiser *minimiser, wp_outcome outcome, const float *x,
+                    wp_solution *solution) {
+    json_object_set_new(solution->details, "solver", json_string(minimiser->solver->name));
+    wp_json_count(solution->details, "iterations", outcome.iterations);
+    if (!outcome.converged)
+        wp_give_up(solution, wp_format(scope,
+                                       "the descent had not settled after %zu iterations; raise --iterations or "
+                                       "--tolerance, or use a stronger prior",
+                                       outcome.iterations));
+    return wp_report_point(scope, &minimiser->space, x, solution);
+}
+
+bool wp_report_point(wp_scope *scope, wp_workspace *space, const float *x, wp_solution *solution) {
+    for (size_t i = 0; i < space->problem->parameter_count; i++)
+        solution->parameters[i].mean = space->values[i];
+    if (!wp_solution_field(solution, "estimate"))
+        wp_solution_add(solution, (wp_field){"estimate", x, false, space->problem->unit});
+    wp_scope local = wp_scope_open(scope->error);
+    wp_edge_maps maps;
+    wp_gaussian gaussian;
+    if (!wp_problem_all(space->problem, WP_LAW_GAUSSIAN) && wp_edge_maps_init(scope, &maps, space) &&
+        wp_gaussian_init(&local, &gaussian, space)) {
+        wp_edge_maps_add(&maps, &gaussian, x);
+        wp_edge_maps_finish(&maps, space, solution);
+    }
+    wp_scope_close(&local);
+    return wp_scope_ok(scope);
+}
