@@ -1,17 +1,81 @@
 #include "run/documents.h"
 
+#include <errno.h>
+
+#include "report/fit.h"
+#include "report/report.h"
+#include "run/documents_chains.h"
+#include "run/summary.h"
+
+struct wp_documents {
+    wp_report *report; /* NULL if none is written */
+    const char *chains_path;
+    json_t *first_misfit;
+};
+
 wp_documents *wp_documents_open(wp_job *job, size_t planes) {
-    (void)job, (void)planes;
-    return NULL;
+    wp_documents *documents = WP_NEW(&job->run_scope, wp_documents, 1);
+    if (documents && job->outputs.folder && !wp_setting_given(&job->settings, "no-report"))
+        documents->report = wp_report_new(&job->setup, planes);
+    return documents;
+}
+
+static bool show_fields(wp_report *report, wp_job *job, const wp_problem *problem, const wp_solution *solution) {
+    bool shown = true;
+    for (const wp_field *field = solution->fields; shown && field < solution->fields + solution->field_count; field++) {
+        wp_scope local = wp_scope_open(&job->error);
+        const float *values = wp_field_values(&local, &job->stream, problem, field);
+        shown = values && wp_report_add_field(report, field->name, field->on_rows, values);
+        wp_scope_close(&local);
+    }
+    return shown;
+}
+
+static bool show_traces(wp_report *report, wp_outputs *traces) {
+    wp_trace trace;
+    for (size_t i = 0; wp_trace_at(traces, i, &trace); i++)
+        if (trace.shape.rank == 2 && !wp_report_add_trace(report, trace.name, &trace.shape, trace.values))
+            return false;
+    return true;
+}
+
+static void add_fit(wp_documents *documents, size_t plane, json_t *fit, json_t *description) {
+    if (json_object_set_new(description, "fit", fit) != 0)
+        return;
+    wp_json_count(fit, "plane", plane);
+    if (!documents->first_misfit && json_array_size(json_object_get(fit, "findings")))
+        documents->first_misfit = fit;
 }
 
 bool wp_documents_add_plane(wp_documents *documents, wp_job *job, wp_scope *scope, size_t plane,
                             const wp_problem *problem, const wp_solution *solution, json_t *description) {
-    (void)documents, (void)job, (void)scope, (void)plane, (void)problem, (void)solution, (void)description;
-    return true;
+    wp_report *report = documents->report;
+    /* The fit costs a pass through the model: nothing beside a chain, but much beside a filter. */
+    if (!report && solution->traces.length == 0)
+        return true;
+    wp_residuals residuals;
+    wp_outputs traces = {scope, scope, .settings = &job->settings};
+    if (!wp_residuals_find(scope, &job->stream, problem, solution, &residuals) ||
+        !wp_keep_traces(&traces, problem, solution) ||
+        !wp_chains_add_plane(&job->outputs, &documents->chains_path, plane, &traces, &solution->traces, description))
+        return false;
+    add_fit(documents, plane, wp_judge_fit(problem, solution, &residuals), description);
+    if (!report || !wp_report_wants(report, plane))
+        return true;
+    wp_report_begin_plane(report, plane, description, solution->field_count + 2);
+    return wp_report_add_field(report, "data", true, problem->model.data) &&
+           wp_report_add_field(report, "residual", true, residuals.scores) &&
+           show_fields(report, job, problem, solution) && show_traces(report, &traces);
 }
 
 bool wp_documents_finish(wp_documents *documents, wp_job *job) {
-    (void)documents, (void)job;
-    return true;
+    if (documents->first_misfit)
+        json_object_set(job->summary, "fit", documents->first_misfit);
+    if (!documents->report)
+        return true;
+    const char *path = wp_outputs_document(&job->outputs, "report.html");
+    FILE *file = path ? fopen(path, "wb") : NULL;
+    bool written = file && wp_report_print(documents->report, job->summary, file);
+    written &= file && fclose(file) == 0;
+    return written || wp_fail(&job->error, "can't write %s/report.html: %s", job->outputs.folder, strerror(errno));
 }

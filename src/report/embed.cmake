@@ -1,0 +1,13 @@
+# Puts the style sheet and the scripts of FOLDER into its page.html, and writes that to OUTPUT as a C array.
+file(READ ${FOLDER}/page.css STYLE)
+file(GLOB scripts ${FOLDER}/*.js)
+foreach(script IN LISTS scripts)
+  file(READ ${script} text)
+  string(APPEND SCRIPT "${text}")
+endforeach()
+file(READ ${FOLDER}/page.html page)
+string(REPLACE "/* STYLE */" "${STYLE}" page "${page}")
+string(REPLACE "/* SCRIPT */" "${SCRIPT}" page "${page}")
+string(HEX "${page}" bytes)
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+file(WRITE ${OUTPUT} "const unsigned char wp_report_template[] = {${bytes}0};\n")
