@@ -125,6 +125,21 @@ def test_a_point_method_with_other_ranks_and_a_tuning_curve(report, browse, rng)
     assert "gcv" in state["figures"]["tuning"]["text"] and "tv 1.5" in state["text"]
 
 
+@pytest.mark.parametrize(
+    "options, exactness, figure",
+    [
+        ({"method": "map", "tune": "gcv", "prior": "gaussian:gradient"}, "Point estimate", "tuning"),
+        ({"method": "rl"}, "Approximate", "profile"),
+        ({"method": "vb"}, "Approximate", "std"),
+    ],
+)
+def test_other_methods_say_what_they_are(report, browse, blobs, bell, options, exactness, figure):
+    (state,) = browse(report("deconv", blobs(32, 32), psf=bell(), **({"prior": None} | options))[0])
+    assert state["cards"]["exactness"] == exactness
+    assert figure in state["figures"]
+    assert ("no error bars" in state["text"]) == ("std" not in state["figures"])
+
+
 def test_a_table_keeps_its_axis_and_its_names_stay_text(report, browse, blobs, bell):
     name = "<img src=x onerror=throw(1)>&amp;'.csv"
     columns = ["<!--<script>t (<a>s)", "</script><img src=x> (<marquee>)", "<iframe> (<marquee>)"]

@@ -53,7 +53,7 @@ function drawValues(parent, summary) {
     const label = `${role}, ${lawOf(term)}`;
     return keys.length ? keys.map(([key, value], i) => [i ? "" : label, key, ...estimateCells(value)]) : [[label]];
   });
-  if (!rows.length) return;
+  if (rows.every((row) => row.length === 1)) return;
   addSection(parent, "Noise and priors", "", "scrolls values").append(
     table(["Term", "Key", ...ESTIMATE_HEADINGS], rows),
   );

@@ -30,25 +30,27 @@ function convergenceCard({ summary, plane_count: planes }) {
   if (!converged) return card("convergence", "bad", "Not converged", sentence(advice ?? "the method stopped early"));
   if (summary.quadrature_nodes)
     return card("convergence", "good", "Solved directly", "This model needs no Markov chain.");
-  const text =
-    chains && Number.isFinite(ess)
-      ? `${counted(chains, "chain")} took ${counted(draws, "draw")}. The median pixel has ${Math.round(ess)} ` +
-        `effective draws${rhat ? `, and R-hat is ${rhat.toFixed(2)}` : ""}.`
-      : `The method finished${iterations ? ` in ${counted(iterations, "iteration")}` : ""}.`;
-  return card("convergence", "good", "Converged", planes > 1 ? `In every plane. In the first: ${text}` : text);
+  const first = planes > 1 ? "In every plane. In the first: " : "";
+  if (chains && Number.isFinite(ess)) {
+    const work = `${counted(chains, "chain")} took ${counted(draws, "draw")}.`;
+    const agreement = rhat ? `, and R-hat is ${rhat.toFixed(2)}` : "";
+    return card(
+      "convergence",
+      "good",
+      "Converged",
+      `${first}${work} The median pixel has ${Math.round(ess)} effective draws${agreement}.`,
+    );
+  }
+  // Some methods stop after a set number of steps, which is no convergence.
+  const steps = iterations ? `, after ${counted(iterations, "iteration")}` : "";
+  return card("convergence", "good", "Finished", `${first}The method met its stopping rule${steps}.`);
 }
 
 function exactnessCard({ summary, planes }) {
   const approximate = summary.approximate ?? planes.map((plane) => plane.summary.approximate).find(Boolean);
-  if (approximate) return card("exactness", "plain", "Approximate", sentence(approximate));
-  if (!planes[0].fields.has("std")) {
-    return card(
-      "exactness",
-      "plain",
-      "Point estimate",
-      `The method ${summary.method} gives no error bars. --method sample does.`,
-    );
-  }
+  const point = !planes[0].fields.has("std") && `The method ${summary.method} gives no error bars; sampling does.`;
+  if (approximate) return card("exactness", "plain", "Approximate", sentence(approximate), point);
+  if (point) return card("exactness", "plain", "Point estimate", point);
   if (!summary.converged)
     return card(
       "exactness",
@@ -73,10 +75,10 @@ function fitCard(run) {
   if (!fits.good)
     return card("fit", "plain", "Fit not tested", "The residuals are too few, or too far below the noise, to tell.");
   const { rms } = summary.fit;
-  const text =
-    planes > 1
-      ? `The residual looks like noise in ${fits.good < planes ? `the ${fits.good} of ${planes} planes that could be tested` : "every plane"}.`
-      : `The residual looks like noise. Its rms is ${rms.toFixed(2)} times the noise level${rms < 1 ? ", since fitting takes up some of it" : ""}.`;
+  const where = fits.good < planes ? `the ${fits.good} of ${planes} planes that could be tested` : "every plane";
+  const level = summary.noise?.sigma || summary.noise?.gain ? "the noise level" : "a rough guess at the noise level";
+  const size = `Its rms is ${rms.toFixed(2)} times ${level}${rms < 1 ? ", since fitting takes up some noise" : ""}.`;
+  const text = `The residual looks like noise${planes > 1 ? ` in ${where}.` : `. ${size}`}`;
   return card("fit", "good", "The model fits the data", text);
 }
 
