@@ -17,7 +17,7 @@ static void notice_colour(wp_setup *setup) {
 /* A stack of one PSF per band looks like a 3-D PSF, except that its first and last planes are in focus too. */
 static bool check_first_axis(wp_setup *setup, const wp_psfs *psfs) {
     const wp_shape *shape = &psfs->kernel.shape;
-    const int first = __builtin_ctz(setup->data_axes);
+    const int first = wp_first_axis(setup->data_axes);
     if (shape->rank < 3 || setup->data.axes[first].kind != WP_AXIS_UNKNOWN ||
         shape->n[0] != setup->data.shape.n[first] || shape->n[0] < 2)
         return true;
@@ -41,7 +41,9 @@ static bool check_first_axis(wp_setup *setup, const wp_psfs *psfs) {
 static bool plan(wp_setup *setup) {
     wp_psfs *psfs = setup->state = WP_NEW(setup->scope, wp_psfs, 1);
     notice_colour(setup);
-    const int spatial = wp_axis_count(wp_spatial_axes(&setup->data, WP_MAX_RANK));
+    /* MATLAB stores a signal as a row or a column, and its PSF may be either. */
+    const bool signal = wp_axis_count(wp_spatial_axes(&setup->data, 1)) == 1;
+    const int spatial = signal ? 1 : wp_axis_count(wp_spatial_axes(&setup->data, WP_MAX_RANK));
     const bool by_frequency = wp_setting_given(setup->settings, "response");
     if (spatial == 0)
         return wp_refuse(setup->scope->error, "the data have no axis in space to deblur along; name one X with --axes");
@@ -51,14 +53,14 @@ static bool plan(wp_setup *setup) {
     setup->data_axes = setup->result_axes = wp_last_axes(wp_spatial_axes(&setup->data, rank), rank);
     setup->result = setup->data;
     if (by_frequency)
-        return wp_response_read(setup, __builtin_ctz(setup->data_axes), psfs);
+        return wp_response_read(setup, wp_first_axis(setup->data_axes), psfs);
     return check_first_axis(setup, psfs) && wp_psfs_align(setup, setup->data_axes, 1, psfs);
 }
 
 static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
     const wp_shape shape = wp_shape_of_axes(&setup->data.shape, setup->data_axes);
     wp_kernel kernel;
-    if (!wp_psf_for_plane(scope, setup, setup->state, place, &kernel, &model->gain) ||
+    if (!wp_psf_for_plane(scope, setup->state, place, &kernel, &model->gain) ||
         !wp_model_frame(scope, setup, &shape, &kernel, 1, model))
         return false;
     model->op = wp_convolution_new(scope, setup->stream, model->fft, model->edge, &kernel);

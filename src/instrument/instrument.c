@@ -42,7 +42,7 @@ wp_source *wp_open_setting(wp_scope *scope, const wp_settings *settings, const c
 wp_shape wp_shape_of_axes(const wp_shape *shape, wp_axes axes) {
     wp_shape part = {0};
     for (int axis = 0; axis < shape->rank; axis++)
-        if (axes >> axis & 1)
+        if (wp_has_axis(axes, axis))
             part.n[part.rank++] = shape->n[axis];
     return part;
 }
@@ -50,7 +50,7 @@ wp_shape wp_shape_of_axes(const wp_shape *shape, wp_axes axes) {
 wp_region wp_plane_region(const wp_shape *shape, wp_axes axes, size_t index) {
     wp_region region = {.shape = *shape};
     for (int axis = shape->rank - 1; axis >= 0; axis--)
-        if (!(axes >> axis & 1)) {
+        if (!wp_has_axis(axes, axis)) {
             region.start[axis] = index % shape->n[axis];
             region.shape.n[axis] = 1;
             index /= shape->n[axis];

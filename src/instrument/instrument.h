@@ -50,6 +50,20 @@ static inline wp_axes wp_all_axes(const wp_shape *shape) {
     return (1U << shape->rank) - 1;
 }
 
+/* All of a shape's axes but one; a negative one leaves out none. */
+static inline wp_axes wp_axes_but(const wp_shape *shape, int axis) {
+    return wp_all_axes(shape) & ~(axis < 0 ? 0 : 1U << axis);
+}
+
+static inline bool wp_has_axis(wp_axes axes, int axis) {
+    return axes >> axis & 1;
+}
+
+/* Of a set that is not empty. */
+static inline int wp_first_axis(wp_axes axes) {
+    return __builtin_ctz(axes);
+}
+
 /* The region of the index-th plane that spans `axes`. */
 wp_region wp_plane_region(const wp_shape *shape, wp_axes axes, size_t index);
 

@@ -53,10 +53,9 @@ static linear *read_model(wp_setup *setup) {
     return setup->state = wp_scope_ok(setup->scope) ? l : NULL;
 }
 
-/* The last axes that together hold `size` values, or failing that the first; 0 if there are none. */
+/* The last axes that together hold `size` values, leaving channels out if possible; 0 if there are none. */
 static wp_axes axes_of_size(const wp_layout *layout, size_t size) {
-    const int channel = wp_channel_axis(layout);
-    const wp_axes all = wp_all_axes(&layout->shape), plain = all & ~(channel < 0 ? 0 : 1U << channel);
+    const wp_axes all = wp_all_axes(&layout->shape), plain = wp_axes_but(&layout->shape, wp_channel_axis(layout));
     const wp_axes candidates[] = {plain, wp_last_axes(plain, 3), wp_last_axes(plain, 2), wp_last_axes(plain, 1), all};
     for (size_t i = 0; i < WP_COUNT(candidates); i++) {
         const wp_shape part = wp_shape_of_axes(&layout->shape, candidates[i]);
@@ -69,14 +68,14 @@ static wp_axes axes_of_size(const wp_layout *layout, size_t size) {
 /* `from` with `axes` replaced by `shape`. Returns the new axes, or 0 if they don't fit. */
 static wp_axes replace_axes(wp_error *error, const wp_layout *from, wp_axes axes, const wp_shape *shape,
                             wp_layout *to) {
-    const int first = __builtin_ctz(axes);
+    const int first = wp_first_axis(axes);
     if (from->shape.rank - wp_axis_count(axes) + shape->rank > WP_MAX_RANK)
         return wp_refuse(error, "the result would have more than %d axes; solve fewer planes at once", WP_MAX_RANK);
     wp_layout result = {.format = from->format};
     for (int axis = 0; axis < from->shape.rank; axis++) {
         for (int own = 0; axis == first && own < shape->rank; own++)
             result.shape.n[result.shape.rank++] = shape->n[own];
-        if (axes >> axis & 1)
+        if (wp_has_axis(axes, axis))
             continue;
         result.axes[result.shape.rank] = from->axes[axis];
         result.shape.n[result.shape.rank++] = from->shape.n[axis];

@@ -6,23 +6,23 @@
 
 extern const wp_option wp_psf_options[];
 
-/* One for all channels, or one for each. */
+/* One for all the planes, or one for each channel or time point. */
 typedef struct {
     size_t count;
     wp_kernel kernel; /* the first; the others' values follow it */
     wp_axis axes[3];
     bool keep_gain;
+    int data_axis; /* along which several PSFs take turns */
 } wp_psfs;
 
-/* Reads --psf, which may have up to `most_rank` axes besides its channels. */
+/* Reads --psf, which may have up to `most_rank` axes besides one that lists several PSFs. */
 bool wp_psfs_read(wp_setup *setup, int most_rank, wp_psfs *psfs);
 
 /* Finds the origin, and resamples to the grid's steps: those of the data's `axes`, over `zoom`. */
 bool wp_psfs_align(wp_setup *setup, wp_axes axes, size_t zoom, wp_psfs *psfs);
 
 /* The kernel for the plane at `place`, without its empty margins. The user's PSF is `gain` times it. */
-bool wp_psf_for_plane(wp_scope *scope, const wp_setup *setup, const wp_psfs *psfs, const wp_region *place,
-                      wp_kernel *kernel, double *gain);
+bool wp_psf_for_plane(wp_scope *scope, const wp_psfs *psfs, const wp_region *place, wp_kernel *kernel, double *gain);
 
 /* Sets the model's grid, edge and view by --boundary, for a result of the given shape. Along each axis the grid's
  * length and the view's start are multiples of `zoom`. */

@@ -5,11 +5,17 @@ typedef struct {
     size_t outer, n, inner; /* all the kernels together, as (outer, the axis, inner) */
 } axis_view;
 
+static float *new_values(wp_scope *scope, axis_view view) {
+    const size_t size = view.outer * view.n * view.inner;
+    return WP_NEW(scope, float, size);
+}
+
 static axis_view view_along(const wp_psfs *psfs, int axis) {
     axis_view view = {psfs->count, psfs->kernel.shape.n[axis], 1};
-    for (int other = 0; other < psfs->kernel.shape.rank; other++)
-        if (other != axis)
-            *(other < axis ? &view.outer : &view.inner) *= psfs->kernel.shape.n[other];
+    for (int other = 0; other < axis; other++)
+        view.outer *= psfs->kernel.shape.n[other];
+    for (int other = axis + 1; other < psfs->kernel.shape.rank; other++)
+        view.inner *= psfs->kernel.shape.n[other];
     return view;
 }
 
@@ -39,7 +45,7 @@ static bool looks_wrapped(const double *profile, size_t n) {
 
 static bool roll_to_middle(wp_scope *scope, wp_psfs *psfs, int axis) {
     const axis_view view = view_along(psfs, axis);
-    float *rolled = WP_NEW(scope, float, view.outer *view.n *view.inner);
+    float *rolled = new_values(scope, view);
     for (size_t slice = 0; rolled && slice < view.outer * view.n; slice++)
         memcpy(rolled + (slice - slice % view.n + (slice + view.n / 2) % view.n) * view.inner,
                psfs->kernel.values + slice * view.inner, view.inner * sizeof *rolled);
@@ -89,7 +95,7 @@ bool wp_psfs_resample(wp_scope *scope, wp_psfs *psfs, int axis, double ratio) {
     const double width = fmax(ratio, 1);
     const size_t origin = (size_t)ceil((double)kernel->origin[axis] * ratio + 2 * width);
     const size_t n = origin + 1 + (size_t)ceil((double)(view.n - 1 - kernel->origin[axis]) * ratio + 2 * width);
-    float *values = WP_NEW(scope, float, view.outer *n *view.inner);
+    float *values = new_values(scope, (axis_view){view.outer, n, view.inner});
     for (size_t slice = 0; values && slice < view.outer * view.n; slice++) {
         const double place = (double)origin + ((double)(slice % view.n) - (double)kernel->origin[axis]) * ratio;
         for (size_t to = (size_t)fmax(ceil(place - 2 * width), 0); (double)to < place + 2 * width && to < n; to++) {

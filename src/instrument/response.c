@@ -1,5 +1,7 @@
 /* A 1-D response given as a table of frequency, amplitude and phase: the output is amplitude cos(2 pi f t + phase)
  * for the input cos(2 pi f t). */
+#include <ctype.h>
+
 #include "instrument/psf.h"
 #include "instrument/space.h"
 #include "io/axes.h"
@@ -20,13 +22,22 @@ typedef struct {
     double *frequency, *amplitude, *phase; /* cycles per sample, rising; and radians, unwrapped */
 } response;
 
+/* Whether some word of the name starts so, in any case: "ampl" is in "PeakAmplitude", but not in "sample". */
+static bool has_word(const char *name, const char *start) {
+    for (const char *at = name; (at = strcasestr(at, start)); at++)
+        if (at == name || !isalpha((unsigned char)at[-1]) ||
+            (islower((unsigned char)at[-1]) && isupper((unsigned char)*at)))
+            return true;
+    return false;
+}
+
 /* The one column whose name holds `word` and is no uncertainty such as "u(phase)" or "phase error"; else -1. */
 static int find_column(const wp_table *table, const char *word) {
     int found = -1;
-    for (size_t column = 1; column < table->columns; column++) {
+    for (size_t column = 0; column < table->columns; column++) {
         const char *name = table->names[column];
-        if (!strcasestr(name, word) || strncasecmp(name, "u(", 2) == 0 || strcasestr(name, "unc") ||
-            strcasestr(name, "err") || strcasestr(name, "std"))
+        if (!has_word(name, word) || strncasecmp(name, "u(", 2) == 0 || has_word(name, "unc") ||
+            has_word(name, "err") || has_word(name, "std"))
             continue;
         if (found >= 0)
             return -1;
@@ -35,16 +46,27 @@ static int find_column(const wp_table *table, const char *word) {
     return found;
 }
 
-static bool choose_columns(wp_error *error, const wp_table *table, int *amplitude, int *phase) {
-    *phase = find_column(table, "phas");
-    *amplitude = find_column(table, "ampl");
-    for (const char *const *word = (const char *const[]){"magn", "gain", NULL}; *word && *amplitude < 0; word++)
-        *amplitude = find_column(table, *word);
-    if (table->columns == 3) {
-        *phase = *phase == 1 || *amplitude == 2 ? 1 : 2;
-        *amplitude = 3 - *phase;
+typedef struct {
+    int frequency, amplitude, phase;
+} column_roles;
+
+/* By their names. Three columns that the names don't settle are in the order frequency, amplitude, phase. */
+static bool choose_columns(wp_error *error, const wp_table *table, column_roles *roles) {
+    static const char *const amplitude_words[] = {"ampl", "mag", "gain"};
+    int frequency = find_column(table, "freq"), amplitude = -1, phase = find_column(table, "phas");
+    for (size_t i = 0; i < WP_COUNT(amplitude_words) && amplitude < 0; i++)
+        amplitude = find_column(table, amplitude_words[i]);
+    if (phase < 0 && find_column(table, "imag") >= 0)
+        return wp_refuse(error, "the response has real and imaginary parts; give its amplitude and phase instead");
+    if (frequency < 0 || frequency == amplitude || frequency == phase)
+        frequency = 0;
+    if (table->columns == 3 && frequency == 0 && phase != 0 && amplitude != 0) {
+        phase = phase == 1 || amplitude == 2 ? 1 : 2;
+        amplitude = 3 - phase;
     }
-    return (*amplitude > 0 && *phase > 0 && table->rows >= 2) ||
+    *roles = (column_roles){frequency, amplitude, phase};
+    const bool distinct = amplitude != frequency && phase != frequency && phase != amplitude;
+    return (amplitude >= 0 && phase >= 0 && distinct && table->rows >= 2) ||
            wp_refuse(error,
                      "the response has %zu rows and %zu columns, and needs two or more rows of frequency, amplitude "
                      "and phase; pick the columns with --response-columns, as in 1,2,4",
@@ -54,20 +76,38 @@ static bool choose_columns(wp_error *error, const wp_table *table, int *amplitud
 static bool phase_factor(wp_setup *setup, const char *name, double *factor) {
     const char *unit =
         wp_setting_given(setup->settings, "phase-unit") ? wp_setting_text(setup->settings, "phase-unit") : name;
-    *factor = strcasestr(unit, "rad") && !strcasestr(unit, "grad") ? 1
-              : strcasestr(unit, "deg") || strstr(unit, "°")       ? M_PI / 180
-                                                                   : 0;
+    *factor = has_word(unit, "rad") ? 1 : strcasestr(unit, "deg") || strstr(unit, "°") ? M_PI / 180 : 0;
     return *factor != 0 || wp_refuse(setup->scope->error, "the response's header does not give the phase's unit; "
                                                           "add --phase-unit radians or --phase-unit degrees");
 }
 
-/* Without units, seconds and hertz are meant. */
+/* From the frequency column's unit to cycles per second or metre: hertz, or turns or radians per some unit. */
+static double frequency_size(wp_scope *scope, const char *name, const wp_unit **per) {
+    static const struct {
+        const char *name;
+        double size;
+    } hertz[] = {{"kHz", 1e3}, {"MHz", 1e6}, {"GHz", 1e9}, {"THz", 1e12}};
+    const char *unit = wp_table_unit(scope, name), *slash = strrchr(unit ? unit : name, '/');
+    *per = slash ? wp_unit_named(slash + 1) : NULL;
+    if (strstr(name, "mHz"))
+        return 1e-3;
+    for (size_t i = 0; i < WP_COUNT(hertz); i++)
+        if (strcasestr(name, hertz[i].name))
+            return hertz[i].size;
+    return (has_word(name, "rad") ? 1 / (2 * M_PI) : 1) / (*per ? (*per)->size : 1);
+}
+
+/* To cycles per sample. Without units, seconds and hertz are meant, or one length for both. */
 static bool frequency_factor(wp_setup *setup, int axis, const char *name, double *factor) {
-    const wp_axis *time = &setup->data.axes[axis];
-    const wp_unit *unit = wp_unit_named(time->unit);
-    const double step = wp_setting_number(setup->settings, "step");
-    *factor = step > 0 ? step : time->step * (unit && unit->kind == WP_AXIS_TIME ? unit->size : 1);
-    *factor *= strcasestr(name, "kHz") ? 1e3 : strstr(name, "MHz") ? 1e6 : strcasestr(name, "GHz") ? 1e9 : 1;
+    const wp_axis *samples = &setup->data.axes[axis];
+    const wp_unit *unit = wp_unit_named(samples->unit), *per;
+    *factor = frequency_size(setup->scope, name, &per);
+    if (has_word(name, "sample"))
+        return true;
+    if (wp_setting_given(setup->settings, "step"))
+        *factor *= wp_setting_number(setup->settings, "step");
+    else
+        *factor *= samples->step * (unit && (per || unit->kind == WP_AXIS_TIME) ? unit->size : 1);
     return *factor > 0 ||
            wp_refuse(setup->scope->error, "--response needs the data's sampling step; give --step SECONDS");
 }
@@ -76,40 +116,59 @@ static bool read_table(wp_setup *setup, int axis, response *r) {
     wp_scope *scope = setup->scope;
     const wp_table_options options = {.columns = wp_setting_text(setup->settings, "response-columns")};
     wp_table table;
-    int amplitude, phase;
+    column_roles at;
     double to_radians, to_cycles;
     if (!wp_table_read(scope, wp_setting_text(setup->settings, "response"), &options, &table) ||
-        !choose_columns(scope->error, &table, &amplitude, &phase) ||
-        !phase_factor(setup, table.names[phase], &to_radians) ||
-        !frequency_factor(setup, axis, table.names[0], &to_cycles))
+        !choose_columns(scope->error, &table, &at) || !phase_factor(setup, table.names[at.phase], &to_radians) ||
+        !frequency_factor(setup, axis, table.names[at.frequency], &to_cycles))
         return false;
     const size_t n = table.rows;
-    const bool decibels = strstr(table.names[amplitude], "dB"), falling = table.values[0] > table.values[table.columns];
-    double *columns = WP_NEW(scope, double, 3 * n);
-    *r = (response){n, columns, columns ? columns + n : NULL, columns ? columns + 2 * n : NULL};
-    for (size_t i = 0; columns && i < n; i++) {
-        const double *row = table.values + (falling ? n - 1 - i : i) * table.columns, before = i ? r->phase[i - 1] : 0;
-        r->frequency[i] = row[0] * to_cycles;
-        r->amplitude[i] = decibels ? pow(10, row[amplitude] / 20) : row[amplitude];
-        r->phase[i] = before + remainder(row[phase] * to_radians - before, 2 * M_PI);
-        if (!(i ? r->frequency[i] > r->frequency[i - 1] : row[0] >= 0) || !(r->amplitude[i] >= 0) || isnan(r->phase[i]))
+    const bool decibels = strstr(table.names[at.amplitude], "dB") || has_word(table.names[at.amplitude], "db");
+    const bool falling = table.values[at.frequency] > table.values[table.columns + (size_t)at.frequency];
+    *r = (response){n, WP_NEW(scope, double, n), WP_NEW(scope, double, n), WP_NEW(scope, double, n)};
+    if (!r->frequency || !r->amplitude || !r->phase)
+        return false;
+    for (size_t i = 0; i < n; i++) {
+        const double *row = table.values + (falling ? n - 1 - i : i) * table.columns;
+        const double last_phase = i ? r->phase[i - 1] : 0;
+        r->frequency[i] = row[at.frequency] * to_cycles;
+        r->amplitude[i] = decibels ? pow(10, row[at.amplitude] / 20) : row[at.amplitude];
+        r->phase[i] = last_phase + remainder(row[at.phase] * to_radians - last_phase, 2 * M_PI);
+        const bool in_order = i ? r->frequency[i] > r->frequency[i - 1] : row[at.frequency] >= 0;
+        if (!in_order || r->amplitude[i] < 0 || !isfinite(r->amplitude[i] + r->phase[i]))
             return wp_refuse(scope->error,
                              "the response's row at frequency %g is out of order, incomplete or negative; give "
                              "frequencies in order, and amplitudes as plain numbers or headed (dB)",
-                             row[0]);
+                             row[at.frequency]);
     }
-    return columns != NULL;
+    return true;
 }
 
-/* Below the table the amplitude stays and the phase runs to 0; above it both stay. */
-static void interpolate(const response *r, double frequency, size_t *row, double *amplitude, double *phase) {
+typedef struct {
+    double real, imaginary;
+} complex_gain;
+
+/* Below the table the amplitude stays and the phase runs to 0; above it both stay. `row` only moves forward. */
+static complex_gain interpolate(const response *r, double frequency, size_t *row) {
     while (*row + 2 < r->count && r->frequency[*row + 1] < frequency)
         ++*row;
     const size_t i = *row;
     const double place = fmin(fmax((frequency - r->frequency[i]) / (r->frequency[i + 1] - r->frequency[i]), 0), 1);
-    *amplitude = r->amplitude[i] + place * (r->amplitude[i + 1] - r->amplitude[i]);
-    *phase = r->phase[i] + place * (r->phase[i + 1] - r->phase[i]);
-    *phase *= frequency < r->frequency[0] ? frequency / r->frequency[0] : 1;
+    const double amplitude = r->amplitude[i] + place * (r->amplitude[i + 1] - r->amplitude[i]);
+    double phase = r->phase[i] + place * (r->phase[i + 1] - r->phase[i]);
+    phase *= frequency < r->frequency[0] ? frequency / r->frequency[0] : 1;
+    return (complex_gain){amplitude * cos(phase), amplitude * sin(phase)};
+}
+
+/* At k / n cycles per sample, for k up to n / 2. A real kernel's gain is real at both ends. */
+static complex_gain *sample_response(wp_scope *scope, const response *r, size_t n) {
+    complex_gain *gains = WP_NEW(scope, complex_gain, n / 2 + 1);
+    if (!gains)
+        return NULL;
+    for (size_t k = 0, row = 0; k <= n / 2; k++)
+        gains[k] = interpolate(r, (double)k / (double)n, &row);
+    gains[0].imaginary = gains[n / 2].imaginary = 0;
+    return gains;
 }
 
 /* The bins of a transform come in the back end's order, so a one-sample delay is transformed to learn each one's
@@ -118,30 +177,33 @@ static float *impulse_response(wp_scope *scope, const response *r, size_t n) {
     const wp_stream host = {wp_cpu_backend(0), 1, NULL};
     const wp_fft *fft = host.backend->fft->plan(scope, &(wp_shape){1, {n}}, 1);
     float *values = WP_NEW(scope, float, n), *work = fft ? WP_NEW(scope, float, fft->work) : NULL;
-    double(*table)[2] = wp_allocate(scope, n / 2 + 1, sizeof *table);
-    if (!values || !work || !table)
+    const complex_gain *gains = sample_response(scope, r, n);
+    if (!values || !work || !gains)
         return NULL;
-    for (size_t k = 0, row = 0; k <= n / 2; k++)
-        interpolate(r, (double)k / (double)n, &row, &table[k][0], &table[k][1]);
     values[1] = 1;
-    float *spectrum = wp_spectrum_new(scope, &host, fft, values);
-    for (size_t bin = 0; spectrum && bin < fft->bins; bin++) {
-        const long k = lround(-atan2((double)spectrum[fft->bins + bin], spectrum[bin]) / (2 * M_PI) * (double)n);
-        const double *entry = table[k < 0 ? -k : k], sign = k < 0 ? -1 : 1, amplitude = k % 2 ? -entry[0] : entry[0];
-        const bool real = k == 0 || (size_t)(sign * (double)k) == n / 2;
-        /* The alternating sign puts zero lag in the middle. */
-        spectrum[bin] = (float)(amplitude * cos(entry[1]));
-        spectrum[fft->bins + bin] = real ? 0 : (float)(sign * amplitude * sin(entry[1]));
+    float *real = wp_spectrum_new(scope, &host, fft, values);
+    if (!real)
+        return NULL;
+    float *imaginary = real + fft->bins;
+    for (size_t bin = 0; bin < fft->bins; bin++) {
+        const long k = lround(-atan2((double)imaginary[bin], real[bin]) / (2 * M_PI) * (double)n);
+        const complex_gain gain = gains[labs(k)];
+        /* An alternating sign puts zero lag in the middle. */
+        const double sign = k % 2 ? -1 : 1;
+        real[bin] = (float)(sign * gain.real);
+        imaginary[bin] = (float)(sign * (k < 0 ? -gain.imaginary : gain.imaginary));
     }
-    if (spectrum)
-        host.backend->fft->inverse(fft, 1, spectrum, values, work);
-    return spectrum ? values : NULL;
+    host.backend->fft->inverse(fft, 1, real, values, work);
+    return values;
 }
 
 bool wp_response_read(wp_setup *setup, int axis, wp_psfs *psfs) {
     response r;
     if (wp_setting_given(setup->settings, "psf"))
         return wp_refuse(setup->scope->error, "--psf and --response both give the blur; leave one out");
+    if (wp_setting_given(setup->settings, "psf-origin"))
+        return wp_refuse(setup->scope->error,
+                         "the phase of --response already gives its delay; leave out --psf-origin");
     if (!read_table(setup, axis, &r))
         return false;
     const double top = r.frequency[r.count - 1];

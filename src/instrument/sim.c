@@ -63,7 +63,7 @@ static bool plan(wp_setup *setup) {
     microscope *m = read_patterns(setup);
     if (!m || !match_patterns(setup, m))
         return false;
-    const int frames = __builtin_ctz(setup->data_axes);
+    const int frames = wp_first_axis(setup->data_axes);
     wp_layout *result = &setup->result;
     /* Some programs save the frames as channels. */
     setup->data.axes[frames].kind = WP_AXIS_TIME;
@@ -71,7 +71,7 @@ static bool plan(wp_setup *setup) {
     for (int axis = 0; axis < setup->data.shape.rank; axis++) {
         if (axis == frames)
             continue;
-        const size_t zoom = setup->data_axes >> axis & 1 ? m->zoom : 1;
+        const size_t zoom = wp_has_axis(setup->data_axes, axis) ? m->zoom : 1;
         result->axes[result->shape.rank] = setup->data.axes[axis];
         result->axes[result->shape.rank].step /= (double)zoom;
         result->shape.n[result->shape.rank++] = setup->data.shape.n[axis] * zoom;
@@ -103,7 +103,7 @@ static const float *extend_patterns(wp_scope *scope, const wp_stream *stream, co
                                     const wp_model *model) {
     const size_t frames = m->pattern_shape.n[0], size = wp_shape_size(&model->grid);
     wp_scope local = wp_scope_open(scope->error);
-    float *host = WP_NEW(&local, float, frames *size);
+    float *host = wp_allocate(&local, frames * size, sizeof *host);
     for (size_t frame = 0; host && frame < frames; frame++)
         wp_embed(&model->grid, &model->view, m->patterns + frame * wp_shape_size(&model->view.shape), true,
                  host + frame * size);
@@ -119,8 +119,8 @@ static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place
     const wp_shape result = wp_shape_of_axes(&setup->result.shape, setup->result_axes);
     const size_t frames = m->pattern_shape.n[0], zoom = m->zoom;
     wp_kernel kernel;
-    if (!wp_psf_for_plane(scope, setup, &m->psfs, place, &kernel, &model->gain) ||
-        !add_pixel_box(scope, zoom, &kernel) || !wp_model_frame(scope, setup, &result, &kernel, zoom, model))
+    if (!wp_psf_for_plane(scope, &m->psfs, place, &kernel, &model->gain) || !add_pixel_box(scope, zoom, &kernel) ||
+        !wp_model_frame(scope, setup, &result, &kernel, zoom, model))
         return false;
     model->gain *= m->brightest;
     model->row_shape = (wp_shape){3, {frames, model->grid.n[0] / zoom, model->grid.n[1] / zoom}};

@@ -55,6 +55,11 @@ static char *name_of(wp_scope *scope, wp_cell cell) {
     return name;
 }
 
+static bool is_axis_unit(const char *name) {
+    const size_t length = name ? strlen(name) : 0;
+    return wp_unit_named(name) || ((length == 2 || length == 3) && strcmp(name + length - 2, "Hz") == 0);
+}
+
 const char **wp_table_names(wp_scope *scope, const wp_table_text *text, size_t *named) {
     const char **names = WP_NEW(scope, const char *, text->width);
     wp_cell *lower = WP_NEW(text->reader->scope, wp_cell, 2 * text->width), *upper = lower + text->width;
@@ -67,7 +72,7 @@ const char **wp_table_names(wp_scope *scope, const wp_table_text *text, size_t *
     *named = found;
     /* Units may have a line of their own, under the names. */
     bool units = found && line > 0 && split_header(text, text->lines[line - 1], upper) &&
-                 (is_bracketed(lower[0]) || (text->separator != WP_SPACES && wp_unit_named(name_of(scope, lower[0]))));
+                 (is_bracketed(lower[0]) || (text->separator != WP_SPACES && is_axis_unit(name_of(scope, lower[0]))));
     for (size_t j = 0; j < text->width; j++) {
         names[j] = found ? name_of(scope, units ? upper[j] : lower[j]) : "";
         if (names[j] && units && lower[j].length && !wp_cell_is_missing(lower[j]))
