@@ -11,7 +11,10 @@ typedef struct {
     bool quiet, terminal, drawn;
 } progress_bar;
 
-/* Also asks the job to stop once SIGINT or SIGTERM has come. */
+/* Also asks the job to stop once SIGINT, SIGTERM or SIGHUP has come. */
 int show_progress(void *bar, const wp_progress *progress);
 void clear_progress(progress_bar *bar);
 void catch_interrupts(void);
+
+/* Dies of the signal that was caught, if any: a shell's loop only stops for a command that did. */
+void pass_on_interrupt(void);

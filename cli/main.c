@@ -17,6 +17,11 @@ static bool takes_value(const char *command, const char *name) {
     return false;
 }
 
+/* A value may start with one dash, as a negative number does. */
+static bool is_value(const char *word) {
+    return word && strncmp(word, "--", 2) != 0 && strcmp(word, "-o") != 0;
+}
+
 /* Returns whether there is a folder for the results. */
 static bool set_options(wp_job *job, const char *command, char **words, progress_bar *bar) {
     bool has_output = false, only_files = false;
@@ -32,8 +37,7 @@ static bool set_options(wp_job *job, const char *command, char **words, progress
         char *value = *words + strspn(*words, "-");
         const char *name = strsep(&value, "=");
         name = strcmp(name, "o") == 0 ? "output" : name;
-        if (!value && takes_value(command, name) && words[1] && strncmp(words[1], "--", 2) != 0 &&
-            strcmp(words[1], "-o") != 0)
+        if (!value && takes_value(command, name) && is_value(words[1]))
             value = *++words;
         wp_job_set(job, name, value);
         has_output |= strcmp(name, "output") == 0;
@@ -61,23 +65,40 @@ static int run(const char *command, char **words) {
     if (status != WP_OK)
         fprintf(stderr, "wellposed: %s\n", wp_job_message(job));
     wp_job_free(job);
+    pass_on_interrupt();
     return status;
 }
 
+static const wp_command *find_command(const char *name) {
+    const wp_command *command;
+    for (size_t i = 0; (command = wp_command_at(i)); i++)
+        if (strcmp(command->name, name) == 0)
+            break;
+    return command;
+}
+
+static bool any_asks_for_help(char **words) {
+    for (; *words && strcmp(*words, "--") != 0; words++)
+        if (asks_for_help(*words))
+            return true;
+    return false;
+}
+
 int main(int count, char **words) {
-    if (count < 2 || asks_for_help(words[1]) || strcmp(words[1], "help") == 0) {
+    if (count < 2) {
         print_overview();
-        return count < 2 ? WP_BAD_INPUT : WP_OK;
+        fputs("wellposed: there is no command; give one of those above\n", stderr);
+        return WP_BAD_INPUT;
     }
-    if (strcmp(words[1], "--version") == 0) {
+    const bool help_first = asks_for_help(words[1]) || strcmp(words[1], "help") == 0;
+    const wp_command *command = find_command(words[help_first && count > 2 ? 2 : 1]);
+    if (strcmp(words[1], "--version") == 0)
         printf("wellposed %s\n", wp_version());
-        return WP_OK;
-    }
-    for (size_t i = 0; wp_command_at(i); i++)
-        for (int word = 2; word < count; word++)
-            if (asks_for_help(words[word]) && strcmp(wp_command_at(i)->name, words[1]) == 0) {
-                print_command_help(wp_command_at(i));
-                return WP_OK;
-            }
-    return run(words[1], words + 2);
+    else if (command && (help_first || any_asks_for_help(words + 2)))
+        print_command_help(command);
+    else if (help_first)
+        print_overview();
+    else
+        return run(words[1], words + 2);
+    return WP_OK;
 }

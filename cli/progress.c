@@ -11,11 +11,20 @@ static void note_interrupt(int signal_number) {
     interrupted = signal_number;
 }
 
-/* The first signal lets the job tidy up, and a second one kills it. */
+/* The first signal lets the job tidy up, and a second one kills it. One that is ignored, as under nohup, stays so. */
 void catch_interrupts(void) {
+    const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction inherited;
+        if (sigaction(signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
+    }
+}
+
+void pass_on_interrupt(void) {
+    if (interrupted)
+        raise(interrupted);
 }
 
 void clear_progress(progress_bar *bar) {

@@ -13,8 +13,9 @@ bool wp_companion_open(wp_setup *setup, const char *option, const wp_shape *whol
     const wp_shape *shape = &wp_source_layout(companion->source)->shape;
     companion->shared = !wp_shape_equal(shape, whole);
     return !companion->shared || wp_shape_equal(shape, &plane) ||
-           wp_refuse(setup->scope->error, "--%s has the shape %s; give it the shape %s", option,
-                     wp_shape_text(shape).text, wp_shape_text(whole).text);
+           wp_refuse(setup->scope->error, "--%s has the shape %s; give it the shape %s%s", option,
+                     wp_shape_text(shape).text, wp_shape_text(whole).text,
+                     plane.rank < whole->rank ? ", or that of one plane" : "");
 }
 
 bool wp_companion_read(wp_scope *scope, const wp_companion *companion, size_t plane, float **values) {

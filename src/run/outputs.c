@@ -86,7 +86,9 @@ static wp_output *append(wp_outputs *outputs, wp_output value) {
     wp_output **last = &outputs->first;
     while (*last)
         last = &(*last)->next;
-    return *last = wp_scope_ok(outputs->scope) ? wp_duplicate(outputs->scope, &value, sizeof value) : NULL;
+    if (wp_scope_ok(outputs->scope))
+        *last = wp_duplicate(outputs->scope, &value, sizeof value);
+    return *last;
 }
 
 float *wp_outputs_keep(wp_outputs *outputs, const char *name, const wp_shape *shape) {
@@ -108,10 +110,11 @@ static bool create_file(wp_outputs *outputs, const char *name, const char *forma
 
 bool wp_outputs_write(wp_outputs *outputs, const char *name, const char *format, const wp_layout *layout,
                       const wp_region *region, const float *values) {
-    if (!find(outputs, name) && !(outputs->folder ? create_file(outputs, name, format, layout)
-                                                  : wp_outputs_keep(outputs, name, &layout->shape) != NULL))
+    if (!find(outputs, name) && outputs->folder && !create_file(outputs, name, format, layout))
         return false;
-    wp_output *output = find(outputs, name);
+    if (!find(outputs, name) && !wp_outputs_keep(outputs, name, &layout->shape))
+        return false;
+    const wp_output *output = find(outputs, name);
     if (output->sink)
         return wp_sink_write(output->sink, region, values);
     const wp_stream host = {wp_cpu_backend(0), 1, NULL};
@@ -145,14 +148,17 @@ static bool is_listed(const wp_outputs *outputs, const char *file) {
     return false;
 }
 
-/* An earlier run's std must not be left beside a new estimate. Only the files that its summary lists are removed. */
+/* An earlier run's std must not be left beside a new estimate. Only files that its summary lists are removed, and
+ * not those of `simulate`, which are likely to be this run's input. */
 static void remove_stale(const wp_outputs *outputs) {
     const char *path = path_of(outputs->run_scope, outputs, "summary.json");
     json_t *old = json_load_file(path, 0, NULL), *files = json_object_get(old, "files");
+    const char *command = json_string_value(json_object_get(old, "command"));
+    const bool same_command = command && strcmp(command, outputs->settings->command) == 0;
     unlink(path);
     for (size_t i = 0; i < json_array_size(files); i++) {
         const char *file = json_string_value(json_array_get(files, i));
-        if (file && !strchr(file, '/') && !is_listed(outputs, file))
+        if (file && !strchr(file, '/') && !is_listed(outputs, file) && (same_command || is_result(file)))
             unlink(path_of(outputs->run_scope, outputs, file));
     }
     json_decref(old);

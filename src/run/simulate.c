@@ -1,5 +1,6 @@
 /* The command that makes test data: a scene through any instrument's model, plus noise. */
 #include "instrument/phantom.h"
+#include "instrument/space.h"
 #include "law/noise.h"
 #include "run/planes.h"
 
@@ -14,7 +15,9 @@ static const wp_option options[] = {
     {0},
 };
 
-static void declare(wp_settings *settings, const wp_instrument *instrument) {
+static void declare(wp_settings *settings, const wp_instrument *unused) {
+    (void)unused;
+    const wp_instrument *instrument;
     wp_settings_declare(settings, wp_data_options);
     wp_settings_declare(settings, options);
     for (size_t i = 0; (instrument = wp_instrument_at(i)); i++)
@@ -46,16 +49,20 @@ static wp_source *open_scene(wp_job *job) {
     }
     const float *values = wp_phantom(&job->run_scope, name, &shape);
     wp_source *source = values ? wp_source_wrap(&job->run_scope, values, &shape) : NULL;
-    if (source)
-        job->setup.data = *wp_source_layout(source);
-    return source;
+    if (!source)
+        return NULL;
+    job->setup.data = *wp_source_layout(source);
+    const char *axes = wp_setting_text(&job->settings, "axes");
+    return !axes || wp_label_axes(&job->error, axes, &job->setup.data) ? source : NULL;
 }
 
 static bool read_noise(wp_job *job, wp_term_spec *noise) {
     const char *text = wp_setting_text(&job->settings, "noise");
     *noise = (wp_term_spec){0};
-    if (!text || !wp_term_spec_parse(&job->run_scope, &job->settings, text, true, noise))
-        return !text;
+    if (!text)
+        return true;
+    if (!wp_term_spec_parse(&job->run_scope, &job->settings, text, true, noise))
+        return false;
     for (size_t key = 0; key < wp_law_key_count(noise->law); key++) {
         if (isnan(noise->values[key]))
             noise->values[key] = noise->law->keys[key].fallback;
@@ -82,8 +89,32 @@ static float *predict(wp_scope *scope, const wp_stream *stream, const wp_model *
     wp_scale(stream, n, model->gain, seen, seen);
     if (!isfinite(wp_sum(stream, n, seen)))
         wp_refuse(scope->error, "the scene holds NaN or infinity; give finite values");
-    return wp_monitor_check(stream->monitor, scope->error) && wp_scope_ok(scope) ? wp_download(scope, stream, seen, n)
-                                                                                 : NULL;
+    if (!wp_monitor_check(stream->monitor, scope->error) || !wp_scope_ok(scope))
+        return NULL;
+    return wp_download(scope, stream, seen, n);
+}
+
+/* Rounding in the blur leaves small negative values beside bright ones, and those count as 0. */
+static bool check_mean_counts(wp_error *error, const wp_term_spec *noise, const float *data, size_t n) {
+    if (!(noise->law->traits & WP_LAW_UNSCALED))
+        return true;
+    float least = 0, greatest = 0;
+    for (size_t i = 0; i < n; i++) {
+        least = wp_min(least, data[i]);
+        greatest = wp_max(greatest, data[i]);
+    }
+    const double background = noise->values[1];
+    return least + background >= -1e-4 * greatest ||
+           wp_refuse(
+               error,
+               "a mean count can't be negative, and the model gives %g; raise the scene, or give background=", least);
+}
+
+static bool add_noise(wp_scope *scope, const wp_job *job, const wp_term_spec *noise, size_t plane, float *data,
+                      size_t n) {
+    const wp_random key = {(uint64_t)wp_setting_number(&job->settings, "seed"), (uint32_t)plane, UINT32_MAX};
+    return !noise->law || (check_mean_counts(scope->error, noise, data, n) &&
+                           wp_add_noise(scope, noise->law, noise->values, key, n, data));
 }
 
 static bool simulate_plane(wp_scope *scope, wp_job *job, const wp_instrument *instrument, wp_source *source,
@@ -94,19 +125,19 @@ static bool simulate_plane(wp_scope *scope, wp_job *job, const wp_instrument *in
     const wp_region scene_place = wp_plane_count(setup) == 1
                                       ? (wp_region){.shape = layout->shape}
                                       : wp_plane_region(&layout->shape, setup->result_axes, index);
-    const wp_random key = {(uint64_t)wp_setting_number(&job->settings, "seed"), (uint32_t)index, UINT32_MAX};
     float *scene = WP_NEW(scope, float, wp_shape_size(&scene_place.shape));
     wp_model model = {0};
     if (!scene || !wp_source_read(source, &scene_place, scene) || !instrument->model(scope, setup, &place, &model))
         return false;
     float *data = predict(scope, &job->stream, &model, scene);
-    return data &&
-           (!noise->law || wp_add_noise(scope, noise->law, noise->values, key, wp_shape_size(&place.shape), data)) &&
+    return data && add_noise(scope, job, noise, index, data, wp_shape_size(&place.shape)) &&
            wp_outputs_write(&job->outputs, "data", NULL, &setup->data, &place, data) &&
            wp_outputs_write(&job->outputs, "truth", NULL, layout, &scene_place, scene);
 }
 
 static bool run(wp_job *job) {
+    if (wp_setting_given(&job->settings, "matrix") && wp_setting_given(&job->settings, "psf"))
+        return wp_refuse(&job->error, "--matrix and --psf are two different models; leave one out");
     const wp_instrument *instrument = choose_instrument(&job->settings);
     wp_term_spec noise;
     wp_source *source = read_noise(job, &noise) ? open_scene(job) : NULL;
@@ -116,8 +147,11 @@ static bool run(wp_job *job) {
         return wp_refuse(&job->error, "the scene's planes don't have the model's shape, %s; give --shape",
                          wp_shape_text(&job->setup.result.shape).text);
     json_object_set_new(job->summary, "model", json_string(instrument->command.name));
-    for (size_t index = 0; index < wp_plane_count(&job->setup) && wp_scope_ok(&job->run_scope); index++) {
+    job->monitor.parts = wp_plane_count(&job->setup);
+    for (size_t index = 0; index < job->monitor.parts && wp_scope_ok(&job->run_scope); index++) {
         wp_scope scope = wp_scope_open(&job->error);
+        job->monitor.part = index;
+        wp_monitor_update(&job->monitor, "simulating", 0, -1);
         simulate_plane(&scope, job, instrument, source, &noise, index);
         wp_scope_close(&scope);
     }
