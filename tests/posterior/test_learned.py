@@ -1,4 +1,4 @@
-"""Learned scales and shapes, each with a prior that is flat in its logarithm: against quadrature, and by calibration."""
+"""Learned scales and shapes, whose priors are flat in the logarithm: against quadrature, and by calibration."""
 
 from itertools import product
 
