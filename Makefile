@@ -16,7 +16,6 @@ pytest = OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n $(JOBS) --dist worksteal 
 c_files = $(shell git ls-files --cached --others --exclude-standard '*.[ch]')
 
 .PHONY: all demo test sanitize lint docs venv
-MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 
 all:
