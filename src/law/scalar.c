@@ -17,7 +17,7 @@ size_t wp_next_choice(const double *log_odds, size_t count, wp_draws *draws) {
         likeliest = log_odds[k] > log_odds[likeliest] ? k : likeliest;
     double total = 1;
     for (size_t k = 0; k < count; k++)
-        total += k == likeliest ? 0 : exp(log_odds[k] - log_odds[likeliest]);
+        total += k == likeliest || log_odds[k] < log_odds[likeliest] - 40 ? 0 : exp(log_odds[k] - log_odds[likeliest]);
     double rest = total * wp_next_uniform(draws) - 1;
     for (size_t k = 0; rest > 0 && k < count; k++)
         if (k != likeliest && (rest -= exp(log_odds[k] - log_odds[likeliest])) <= 0)
@@ -28,7 +28,7 @@ size_t wp_next_choice(const double *log_odds, size_t count, wp_draws *draws) {
 /* log Phi(-z) for z >= 0. Past erfc's range, the asymptotic series. */
 static double log_tail(double z) {
     if (z < 30)
-        return log(erfc(z * M_SQRT1_2) / 2);
+        return log(wp_normal_cdf(-z));
     return -z * z / 2 - log(z * sqrt(2 * M_PI)) + log1p((3 / (z * z) - 1) / (z * z));
 }
 

@@ -8,6 +8,10 @@ static inline double wp_log_gamma(double x) {
     return lgamma_r(x, &(int){0});
 }
 
+static inline double wp_normal_cdf(double z) {
+    return erfc(-z * M_SQRT1_2) / 2;
+}
+
 /* At rate 1. Small shapes give values far below a float's range. */
 double wp_next_gamma(double shape, wp_draws *draws);
 

@@ -2,7 +2,7 @@
 
 enum { SURVEYED_COLUMNS = 16 };
 
-static const float ROUNDING = 2e-7F, LEAST_LIKENESS = 0.1F;
+static const float ROUNDING = 1e-6F, LEAST_LIKENESS = 0.1F;
 
 typedef struct {
     wp_column column;
@@ -21,6 +21,8 @@ struct wp_columns {
     place *lags, neighbour_lags[WP_MAX_NEIGHBOURS];
     size_t n[3];
     bool wrap;
+
+    size_t most_neighbours;
 };
 
 typedef struct {
@@ -93,13 +95,19 @@ size_t wp_column_neighbours(const wp_columns *columns, size_t index, uint32_t ne
     return count;
 }
 
+bool wp_columns_apart(const wp_columns *columns) {
+    return columns->most_neighbours == 0;
+}
+
 double wp_column_product(wp_column a, const float *weights, wp_column b) {
     double sum = 0;
     for (const wp_stretch *s = a.stretches, *t = b.stretches; s < a.stretches + a.count && t < b.stretches + b.count;) {
         const size_t begin = wp_max_size(s->row, t->row), end = wp_min_size(s->row + s->count, t->row + t->count);
-#pragma omp simd reduction(+ : sum)
+        float part = 0;
+#pragma omp simd reduction(+ : part)
         for (size_t row = begin; row < end; row++)
-            sum += s->values[row - s->row] * weights[row] * t->values[row - t->row];
+            part += s->values[row - s->row] * weights[row] * t->values[row - t->row];
+        sum += part;
         if (end == s->row + s->count)
             s++;
         else
@@ -208,6 +216,7 @@ static bool as_convolution(wp_scope *scope, wp_scope *local, const prober *p, do
         !(c->lags = WP_NEW(scope, place, stored->column.count)))
         return false;
     find_neighbours(p, middle, size, stored);
+    c->most_neighbours = stored->neighbour_count;
     for (size_t s = 0; s < stored->column.count; s++)
         c->lags[s] = lag_of(c, stored->column.stretches[s].row);
     for (size_t k = 0; k < stored->neighbour_count; k++)
@@ -235,6 +244,7 @@ static bool as_stored(wp_scope *scope, wp_scope *local, prober *p, wp_column_lim
     for (size_t i = 0; i < on_grid && wp_scope_ok(scope) && wp_monitor_check(p->stream->monitor, scope->error); i++) {
         probe(p, i);
         find_neighbours(p, i, on_grid, &c->stored[i]);
+        c->most_neighbours = wp_max_size(c->most_neighbours, c->stored[i].neighbour_count);
     }
     return wp_scope_ok(scope);
 }

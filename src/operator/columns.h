@@ -39,3 +39,6 @@ size_t wp_column_neighbours(const wp_columns *columns, size_t index, uint32_t ne
 
 /* The sum over the rows of a weights b. */
 double wp_column_product(wp_column a, const float *weights, wp_column b);
+
+/* Whether no column has a neighbour, so that single sites are all but independent. */
+bool wp_columns_apart(const wp_columns *columns);

@@ -166,6 +166,7 @@ bool wp_assumptions_parse(wp_scope *scope, const wp_settings *settings, wp_assum
     const char *noise = assumptions->auto_noise ? "gaussian" : wp_setting_text(settings, "noise");
     if (!wp_term_spec_parse(scope, settings, noise, true, &assumptions->noise))
         return false;
+    bool uses_dictionary = false;
     for (size_t i = 0; i < count; i++) {
         const wp_setting *given = wp_setting_at(settings, "prior", i);
         assumptions->auto_prior = !given || strcmp(given->text, "auto") == 0;
@@ -174,9 +175,9 @@ bool wp_assumptions_parse(wp_scope *scope, const wp_settings *settings, wp_assum
         const char *text = assumptions->auto_prior ? "heavy:edges" : given->text;
         if (!wp_term_spec_parse(scope, settings, text, false, &assumptions->priors[i]))
             return false;
+        uses_dictionary |= assumptions->priors[i].transform.basis == WP_BASIS_DICTIONARY;
     }
-    if (wp_setting_given(settings, "dictionary") && assumptions->priors[0].transform.basis != WP_BASIS_DICTIONARY &&
-        count == 1)
+    if (wp_setting_given(settings, "dictionary") && !uses_dictionary)
         return wp_refuse(scope->error, "no prior uses --dictionary; give one such as --prior laplace:dictionary");
     return parse_bounds(scope, settings, assumptions);
 }

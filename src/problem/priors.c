@@ -35,14 +35,14 @@ static const float *filtered_guess(wp_scope *scope, const wp_stream *stream, con
     return rows;
 }
 
-/* All the priors have to agree on what the unknown is. */
+/* What the unknown is was settled when the problem was made. */
 static bool check_basis(wp_error *error, const wp_problem *problem, const wp_term_spec *spec) {
-    if (problem->basis ? spec->transform.basis == problem->basis : !wp_unknown_basis(spec))
+    const wp_transform *transform = &spec->transform;
+    if (transform->basis == problem->basis ||
+        (problem->basis ? !transform->basis && transform->mix.identity != 0 : !wp_unknown_basis(spec)))
         return true;
-    return wp_refuse(error,
-                     "%s:%s can't join priors on another transform, since one of them solves for the coefficients; "
-                     "give it alone, or use laplace:wavelet or laplace:dct in the sum",
-                     spec->law->name, spec->transform.name);
+    return wp_refuse(error, "%s:%s and the first prior don't solve for the same unknown; run them apart",
+                     spec->law->name, transform->name);
 }
 
 static bool add_prior(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const wp_term_spec *spec,
@@ -51,7 +51,7 @@ static bool add_prior(wp_scope *scope, const wp_stream *stream, wp_problem *prob
     if (!check_basis(scope->error, problem, spec) || !check_pairing(scope->error, problem, spec, bank))
         return false;
     wp_term term = {WP_ROLE_PRIOR, .transform = spec->transform, .op = &bank->op, .filters = bank};
-    if (spec->transform.basis != problem->basis) {
+    if (spec->transform.basis && !problem->basis) {
         term.filters = NULL;
         term.op = wp_basis_new(scope, stream, model, spec->transform.basis);
         if (!term.op)

@@ -97,7 +97,7 @@ bool wp_problem_set_priors(wp_scope *scope, const wp_stream *stream, wp_problem 
                            size_t count);
 
 /* The problem as its results are laid out: itself, or if its unknown is coefficients, a copy with the image's model,
- * size and unit, which is fit for nothing else. */
+ * size and unit. The copy's data terms act on the image, and its priors have no operators. */
 const wp_problem *wp_problem_shown(wp_scope *scope, const wp_problem *problem);
 
 /* Gives a term other fixed weights: one per row, and 0 where a row does not count. */

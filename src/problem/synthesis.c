@@ -56,6 +56,11 @@ static bool check_coefficients(wp_error *error, const wp_model *model, const wp_
                                const wp_term_spec *spec) {
     const char *law = spec->law->name, *transform = spec->transform.name;
     const char *const instead = "laplace:wavelet or laplace:dct";
+    for (const wp_term_spec *other = a->priors; other < a->priors + a->prior_count; other++)
+        if (other->transform.basis != spec->transform.basis)
+            return wp_refuse(
+                error, "%s:%s solves for the coefficients, so it can't join a prior on %s; give it alone, or use %s",
+                law, transform, other->transform.name, instead);
     if (isfinite(a->low) || isfinite(a->high) || model->guess)
         return wp_refuse(error, "%s:%s solves for the coefficients, so it can't take %s; leave that out, or use %s",
                          law, transform, model->guess ? "--guess" : "bounds on the result", instead);
@@ -67,7 +72,9 @@ static bool check_coefficients(wp_error *error, const wp_model *model, const wp_
 
 bool wp_problem_synthesise(wp_scope *scope, const wp_stream *stream, wp_problem *problem,
                            const wp_assumptions *assumptions) {
-    const wp_term_spec *spec = &assumptions->priors[0];
+    const wp_term_spec *spec = assumptions->priors;
+    while (!wp_unknown_basis(spec) && spec + 1 < assumptions->priors + assumptions->prior_count)
+        spec++;
     wp_model *model = &problem->model;
     problem->basis = wp_unknown_basis(spec);
     if (problem->basis == WP_BASIS_NONE)
@@ -102,6 +109,8 @@ const wp_problem *wp_problem_shown(wp_scope *scope, const wp_problem *problem) {
         shown->low = -INFINITY;
         shown->high = INFINITY;
         shown->synthesis = NULL;
+        for (wp_term *term = shown->terms; term < shown->terms + shown->term_count; term++)
+            term->op = term->role == WP_ROLE_PRIOR ? NULL : problem->image.op;
     }
     return shown;
 }

@@ -60,9 +60,7 @@ static bool synthesise_estimate(wp_scope *scope, wp_job *job, const wp_problem *
     const wp_operator *synthesis = problem->synthesis;
     wp_field *estimate = (wp_field *)wp_solution_field(solution, "estimate");
     if (wp_solution_field(solution, "std"))
-        return wp_refuse(scope->error,
-                         "--method %s has error bars for the coefficients, and none for the result; use sample or map",
-                         wp_setting_text(&job->settings, "method"));
+        return wp_fail(scope->error, "the error bars are those of the coefficients, and not of the result");
     float *image = wp_array_new(scope, &job->stream, wp_operator_work(synthesis));
     if (!image)
         return false;

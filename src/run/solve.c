@@ -1,4 +1,5 @@
 /* A solving command: for each plane, build the problem, run the method, and write the results. */
+#include "approximate/methods.h"
 #include "choose/settle.h"
 #include "run/coefficients.h"
 #include "run/documents.h"
@@ -45,6 +46,8 @@ typedef struct {
 static const char *obstacle_to(const wp_method *method, const wp_problem *problem) {
     if (method != &wp_sample_method && method->needs_priors && wp_problem_any(problem, WP_LAW_HIDDEN))
         return "a prior with hidden labels has to be sampled";
+    if (problem->synthesis && (method == &wp_vb_method || method == &wp_laplace_method))
+        return "its error bars would be those of the coefficients, and not of the result";
     return method->obstacle ? method->obstacle(problem) : NULL;
 }
 

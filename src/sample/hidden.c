@@ -5,7 +5,7 @@
  *   - Every other one is sampled site by site.
  *
  * Single sites also help the plain laws that have a barrier or a pole at 0, which trajectories cross poorly. */
-#include "sample/labels.h"
+#include "sample/labels/labels.h"
 #include "sample/moves.h"
 
 static const wp_column_limits NEEDED = {0x1p32, 0x1p29, 0x1p26}, WORTH_HAVING = {0x1p27, 0x1p26, 0x1p24};
@@ -27,12 +27,9 @@ static bool start_sites(wp_scope *scope, wp_chain *chain) {
                          l->problem.terms[1].transform.name, l->problem.terms[1].transform.name);
     sites->room = WP_NEW(scope, wp_stretch, WP_MAX_GROUP * wp_columns_room(sites->columns));
     sites->weights = WP_NEW(scope, float, model->op->rows);
+    sites->memos = wp_allocate(scope, 2, sizeof *sites->memos);
     sites->pull = WP_NEW(scope, float, model->op->rows);
     return wp_scope_ok(scope);
-}
-
-static const wp_term *unmixed_noise(const wp_problem *problem) {
-    return wp_term_is_mixture(&problem->terms[0]) ? NULL : &problem->terms[0];
 }
 
 static bool on_unknown(const wp_term *term) {
@@ -64,7 +61,8 @@ static bool start(wp_scope *scope, wp_chain *chain) {
     *l = (wp_labels){
         hidden,          *problem, on_unknown(term), hidden && !wp_hidden_law_gaussian(hidden), .count = term->op->rows,
         .widths = {1, 1}};
-    l->values = WP_NEW(scope, double, wp_max_size(l->count, problem->size));
+    l->unknown = WP_NEW(scope, double, problem->size);
+    l->values = l->on_unknown ? l->unknown : WP_NEW(scope, double, l->count);
     l->labels = WP_NEW(scope, uint8_t, l->count);
     l->staging = WP_NEW(scope, float, wp_max_size(l->count, 2 * problem->size));
     for (size_t i = 0; i < WP_COUNT(l->rows); i++)
@@ -72,13 +70,30 @@ static bool start(wp_scope *scope, wp_chain *chain) {
     if (hidden)
         start_labels(scope, chain);
     l->law = wp_labels_law(chain);
-    return wp_scope_ok(scope) && (!l->on_unknown || unmixed_noise(problem) || start_sites(scope, chain));
+    const bool has_sites = l->on_unknown || (hidden && hidden->tie == WP_TIE_LINES && term->filters &&
+                                             term->filters->stencil.tap_count <= WP_MOST_CONTOUR_TAPS);
+    return wp_scope_ok(scope) && (!has_sites || !wp_term_is_mixture(&problem->terms[0]) || start_sites(scope, chain));
 }
 
-static void sweep_sites(wp_chain *chain) {
+/* Sites that are all but independent need no trajectories, which these laws make slow. That is only known here, before
+ * the other moves start. With no fold the flow would leave the bounds, so it is taken off the end of the list. */
+static bool start_plain(wp_scope *scope, wp_chain *chain) {
+    wp_ensemble *ensemble = chain->ensemble;
+    if (!start(scope, chain))
+        return false;
+    const wp_columns *columns = ((const wp_labels *)chain->hidden)->sites.columns;
+    if (!columns || !wp_columns_apart(columns))
+        return true;
+    ensemble->tuning.glides = false;
+    for (const wp_move **move = ensemble->moves; *move && wp_problem_bounded(ensemble->problem); move++)
+        *move = *move == &wp_flow_move ? NULL : *move;
+    return true;
+}
+
+static void sweep_sites(wp_chain *chain, void (*sweep)(wp_chain *)) {
     wp_gaussian_draw(&chain->gaussian, chain->x, &chain->random);
     wp_sites_condition(chain);
-    wp_sites_sweep(chain);
+    sweep(chain);
     wp_labels_store(chain);
 }
 
@@ -88,7 +103,7 @@ static void run_plain(wp_chain *chain) {
         return;
     l->law = wp_labels_law(chain);
     wp_labels_fetch(chain);
-    sweep_sites(chain);
+    sweep_sites(chain, wp_sites_sweep);
 }
 
 static void run_labelled(wp_chain *chain) {
@@ -104,10 +119,13 @@ static void run_labelled(wp_chain *chain) {
         wp_labels_fetch(chain);
     if (astray)
         wp_labels_store(chain);
-    if (l->sites.columns)
-        sweep_sites(chain);
+    if (l->sites.columns && l->on_unknown)
+        sweep_sites(chain, wp_sites_sweep);
     else
         wp_labels_draw(chain);
+    /* An image has far more pixels near a contour than a signal has. */
+    if (l->sites.columns && !l->on_unknown && chain->sweep % (l->count > l->problem.grid_size ? 8 : 1) == 0)
+        sweep_sites(chain, wp_contours_rearrange);
     wp_classes_draw(chain);
     if (!astray && wp_classes_carry(chain) && l->on_unknown)
         wp_labels_store(chain);
@@ -152,13 +170,14 @@ static bool report(wp_scope *scope, wp_ensemble *ensemble, const wp_experience *
     return wp_scope_ok(scope);
 }
 
-static const wp_move site_move = {start, run_plain, NULL, report}, label_move = {start, run_labelled, NULL, report};
+static const wp_move site_move = {start_plain, run_plain, NULL, report},
+                     label_move = {start, run_labelled, NULL, report};
 
 static bool wants_sites(const wp_ensemble *ensemble) {
     const wp_problem *problem = ensemble->problem;
     const wp_term *term = &problem->terms[1];
     const bool awkward = !(term->law->traits & (WP_LAW_EVEN | WP_LAW_WEIGHTS | WP_LAW_LOCATIONS));
-    return awkward && problem->prior_count == 1 && on_unknown(term) && !unmixed_noise(problem) &&
+    return awkward && problem->prior_count == 1 && on_unknown(term) && wp_term_is_mixture(&problem->terms[0]) &&
            ensemble->options.sampler == WP_SAMPLER_AUTO && ensemble->tuning.glides;
 }
 
@@ -172,14 +191,14 @@ bool wp_choose_hidden_moves(wp_error *error, wp_ensemble *ensemble) {
                                         &wp_solve_move,
                                         &wp_glide_move,
                                         &wp_parameter_move,
-                                        &wp_flow_move,
-                                        &wp_map_move};
+                                        &wp_map_move,
+                                        &wp_flow_move};
         memcpy(ensemble->moves, moves, sizeof moves);
         return ensemble->tuning.glides || ensemble->tuning.solve_period ||
                wp_refuse(error, "no move can sample %s with this noise, these bounds and this --sampler; leave one out",
                          law->name);
     }
-    if (unmixed_noise(problem))
+    if (!wp_term_is_mixture(&problem->terms[0]))
         return wp_refuse(error, "%s can't be sampled with %s noise; use gaussian, camera, student or laplace noise",
                          law->name, problem->terms[0].law->name);
     if (ensemble->options.sampler != WP_SAMPLER_AUTO)

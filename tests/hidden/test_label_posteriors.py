@@ -63,7 +63,8 @@ def test_bernoulli_gaussian_learns_its_rate_and_scale(command, rng):
     scales, spikes = np.geomspace(0.3, 1000, 150), labels.sum(axis=1)
     parts = [given_labels(matrix, data, 0.0 * labels, scale**2 * labels) for scale in scales]
     evidence, means, variances = map(np.concatenate, zip(*parts, strict=True))
-    weights = normalised(evidence + np.tile(special.betaln(1 + spikes, 7 - spikes), len(scales)))
+    scale_prior = -np.log(scales / np.abs(data).max() + np.abs(data).max() / scales)
+    weights = normalised(evidence + (scale_prior[:, None] + special.betaln(1 + spikes, 7 - spikes)).ravel())
     result = solve(command, matrix, data, "bernoulli-gaussian:identity")
     check_moments(result, weights, means, variances)
     learned, table = result.summary["priors"][0], weights.reshape(len(scales), -1)
@@ -243,7 +244,7 @@ def log_flat(rng, low, high, shape):
 
 def draw_prior(rng, law, positive, size, draws):
     """Values, and whether each is in the higher of two classes, with every key drawn from its prior."""
-    means, scales = size * rng.standard_cauchy((draws, 2)), size * log_flat(rng, 1e-4, 1e3, (draws, 2))
+    means, scales = size * rng.standard_cauchy((draws, 2)), size * np.abs(rng.standard_cauchy((draws, 2)))
     means, shapes = np.abs(means) if positive else means, log_flat(rng, 0.1, 1e3, (draws, 2))
     labels = (rng.random((draws, 3)) < rng.random((draws, 1))).astype(int)
     mean, scale, shape = (np.take_along_axis(key, labels, axis=1) for key in (means, scales, shapes))

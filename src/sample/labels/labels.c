@@ -1,26 +1,26 @@
-#include "sample/labels.h"
+#include "sample/labels/labels.h"
 
 #include "law/scalar.h"
 
 void wp_labels_fetch(wp_chain *chain) {
     wp_labels *l = chain->hidden;
     const wp_stream *stream = &chain->stream;
-    const wp_term *term = &l->problem.terms[1];
-    const float *source = chain->x, *guess = chain->ensemble->problem->terms[1].offset;
-    const size_t n = l->on_unknown ? l->problem.size : l->count;
-    if (!l->on_unknown) {
-        float *rows = chain->space.work + term->op->work;
-        term->op->forward(term->op, stream, chain->x, rows, chain->space.work);
-        wp_combine(stream, n, 1, rows, -1, guess, rows);
-        source = rows;
-    }
-    stream->backend->download(stream, l->staging, source, n * sizeof *l->staging);
+    const wp_operator *op = l->problem.terms[1].op;
+    stream->backend->download(stream, l->staging, chain->x, l->problem.size * sizeof *l->staging);
     /* The approach ignores the bounds, and rounding may overstep them. */
     const double low = l->law.low, high = l->law.high;
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < l->problem.size; i++) {
         const double value = l->staging[i];
-        l->values[i] = i >= l->count ? value : value < low ? low : value > high ? high : value;
+        l->unknown[i] = i >= l->problem.grid_size ? value : value < low ? low : value > high ? high : value;
     }
+    if (l->on_unknown)
+        return;
+    float *rows = chain->space.work + op->work;
+    op->forward(op, stream, chain->x, rows, chain->space.work);
+    wp_combine(stream, l->count, 1, rows, -1, chain->ensemble->problem->terms[1].offset, rows);
+    stream->backend->download(stream, l->staging, rows, l->count * sizeof *l->staging);
+    for (size_t i = 0; i < l->count; i++)
+        l->values[i] = l->staging[i];
 }
 
 /* The inverse of the fold, short of a bound's own infinity. */
@@ -36,10 +36,10 @@ void wp_labels_store(wp_chain *chain) {
     const wp_fold fold = chain->ensemble->tuning.fold;
     const size_t n = l->problem.size;
     for (size_t i = 0; i < n; i++)
-        l->staging[i] = (float)l->values[i];
+        l->staging[i] = (float)l->unknown[i];
     stream->backend->upload(stream, chain->x, l->staging, n * sizeof *l->staging);
-    for (size_t i = 0; fold.width > 0 && i < l->count; i++)
-        l->staging[i] = (float)unfold(fold, l->values[i]);
+    for (size_t i = 0; fold.width > 0 && i < l->problem.grid_size; i++)
+        l->staging[i] = (float)unfold(fold, l->unknown[i]);
     if (chain->free != chain->x)
         stream->backend->upload(stream, chain->free, l->staging, n * sizeof *l->staging);
 }

@@ -1,6 +1,7 @@
 /* Where a chain with hidden labels starts. None of this is exact, or needs to be; but these posteriors have many
  * poor modes, and a chain that starts in one stays there. */
-#include "sample/labels.h"
+#include "sample/diagnostics.h"
+#include "sample/labels/labels.h"
 #include "sample/moves.h"
 
 enum { ROUGH_STEPS = 12, CLUSTER_ROUNDS = 30, MOST_COOLING_SWEEPS = 400, PATIENCE = 20 };
@@ -8,9 +9,9 @@ enum { ROUGH_STEPS = 12, CLUSTER_ROUNDS = 30, MOST_COOLING_SWEEPS = 400, PATIENC
 static const double COOLING = 0.87;
 
 static void set_key(wp_chain *chain, int key, double value) {
-    const wp_parameter *p = key == WP_NO_KEY ? NULL : &wp_prior_parameters(chain)[key];
-    if (p && p->standing == WP_MOVED)
-        wp_prior_keys(chain)[key] = fmin(fmax(value, p->least), p->most);
+    const wp_parameter *parameters = wp_prior_parameters(chain);
+    if (wp_key_is_moved(chain, key))
+        wp_prior_keys(chain)[key] = fmin(fmax(value, parameters[key].least), parameters[key].most);
 }
 
 /* Least squares, stopped early. The prior's weights are still 0. */
@@ -43,16 +44,18 @@ static void cluster(wp_chain *chain) {
         given[k] = key != WP_NO_KEY && wp_prior_parameters(chain)[key].standing == WP_FIXED;
         concentric &= given[k] && classes[k].mean == classes[first].mean;
     }
-    double least = INFINITY, most = -INFINITY, centres[WP_MAX_LABELS] = {0};
+    double centres[WP_MAX_LABELS] = {0}, members = 1e-9, sum = 0, squares = 0;
     for (size_t i = 0; i < l->count; i++) {
-        l->staging[i] = (float)(concentric ? fabs(l->values[i] - classes[0].mean) : l->values[i]);
-        least = first && !l->labels[i] ? least : fmin(least, l->staging[i]);
-        most = first && !l->labels[i] ? most : fmax(most, l->staging[i]);
+        const double value = l->staging[i] = (float)(concentric ? fabs(l->values[i] - classes[0].mean) : l->values[i]);
+        members += !first || l->labels[i];
+        sum += value;
+        squares += value * value;
     }
+    const double mean = sum / members, deviation = sqrt(fmax(squares / members - mean * mean, 0));
     for (size_t k = first; k < count; k++) {
         given[k] &= !concentric;
         const double share = ((double)(k - first) + 0.5) / (double)(count - first);
-        centres[k] = given[k] ? classes[k].mean : least <= most ? least + share * (most - least) : share;
+        centres[k] = given[k] ? classes[k].mean : mean + deviation * wp_normal_quantile(share);
     }
     for (int round = 0; round < CLUSTER_ROUNDS; round++) {
         double sums[WP_MAX_LABELS] = {0}, sizes[WP_MAX_LABELS] = {0};
@@ -138,6 +141,20 @@ static double strongest_spike(wp_chain *chain) {
     return height;
 }
 
+/* Where the data see little, as in the border, a spike's height says nothing of the levels. */
+static void drop_unseen(wp_labels *l) {
+    double mean = 0;
+    for (size_t i = 0; i < l->count; i++) {
+        l->staging[i] = (float)wp_sites_evidence(&l->sites, wp_sites_column(&l->sites, i, 0)).curvature;
+        mean += l->staging[i] / (double)l->count;
+    }
+    for (size_t i = 0; i < l->count; i++)
+        if (l->staging[i] < mean / 2) {
+            l->values[i] = 0;
+            l->labels[i] = 0;
+        }
+}
+
 static void find_spikes(wp_chain *chain) {
     wp_labels *l = chain->hidden;
     const int *key = l->hidden->keys[0];
@@ -154,6 +171,7 @@ static void find_spikes(wp_chain *chain) {
     if (!levels)
         return;
     l->law = wp_labels_law(chain);
+    drop_unseen(l);
     cluster(chain);
     match_moments(chain);
     for (size_t i = 0; i < l->count; i++)

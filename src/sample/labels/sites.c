@@ -1,7 +1,7 @@
 /* Single-site updates. Given the noise's hidden variables the data are Gaussian in each unknown, with a slope and a
  * curvature that take one pass over its column. */
 #include "law/scalar.h"
-#include "sample/labels.h"
+#include "sample/labels/labels.h"
 
 void wp_sites_condition(wp_chain *chain) {
     wp_labels *l = chain->hidden;
@@ -27,6 +27,8 @@ void wp_sites_condition(wp_chain *chain) {
     }
     stream->backend->download(stream, l->sites.weights, weights, op->rows * sizeof *weights);
     stream->backend->download(stream, l->sites.pull, pull, op->rows * sizeof *pull);
+    l->sites.stamps[0]++;
+    l->sites.stamps[1]++;
 }
 
 wp_evidence wp_sites_evidence(const wp_sites *sites, wp_column column) {
@@ -61,7 +63,7 @@ void wp_sites_sweep(wp_chain *chain) {
     const bool on_simplex = l->hidden && l->hidden->tie == WP_TIE_SIMPLEX;
     for (size_t i = on_simplex ? l->count : 0; i < l->problem.size; i++) {
         const wp_column column = wp_sites_column(&l->sites, i, 0);
-        const double old = l->values[i];
+        const double old = l->unknown[i];
         wp_evidence e = wp_sites_evidence(&l->sites, column);
         wp_draws draws = {key, i, 0};
         double bonus[WP_MAX_LABELS];
@@ -69,13 +71,13 @@ void wp_sites_sweep(wp_chain *chain) {
         if (i < l->count)
             wp_site_draw(&l->law, wp_labels_bonus(chain, i, bonus), e, &l->values[i], &l->labels[i], &draws);
         else if (e.curvature > 0)
-            l->values[i] = e.slope / e.curvature + wp_next_normal(&draws) / sqrt(e.curvature);
-        wp_sites_step(&l->sites, column, l->values[i] - old);
+            l->unknown[i] = e.slope / e.curvature + wp_next_normal(&draws) / sqrt(e.curvature);
+        wp_sites_step(&l->sites, column, l->unknown[i] - old);
     }
     if (on_simplex) {
-        wp_groups_trade(chain);
+        wp_simplex_sweep(chain);
         wp_labels_draw(chain);
     } else if (l->hidden && l->hidden->sparse) {
-        wp_groups_rearrange(chain);
+        wp_spikes_rearrange(chain);
     }
 }

@@ -9,13 +9,23 @@
 #include "operator/columns.h"
 #include "sample/chain.h"
 
-enum { WP_MAX_GROUP = 10 };
+enum { WP_MAX_GROUP = 10, WP_MOST_CONTOUR_TAPS = 7, WP_MEMO_SIZE = 1 << 12 };
+
+/* A product that holds for as long as `stamp` is the current one. */
+typedef struct {
+    uint64_t stamp, sites;
+    double value;
+} wp_memo;
 
 /* The data's terms as one Gaussian in the rows: pull = weights (target - A x). */
 typedef struct {
     const wp_columns *columns; /* NULL if there are none to be had */
     wp_stretch *room;          /* for WP_MAX_GROUP columns */
     float *weights, *pull;
+
+    /* Groups overlap, so their columns' products with each other, and then with the pull, are remembered. */
+    wp_memo (*memos)[WP_MEMO_SIZE];
+    uint64_t stamps[2];
 } wp_sites;
 
 typedef struct {
@@ -26,12 +36,12 @@ typedef struct {
     bool begun;
 
     size_t count;
-    double *values; /* if on the unknown, its extra values follow */
+    double *values, *unknown; /* the same array, if the values are on the unknown */
     uint8_t *labels;
     const float *counted; /* 0 for the rows that are incomplete; may be NULL */
     wp_site_law law;
     wp_class_sums sums[WP_MAX_LABELS];
-    double widths[WP_KEY_ROLES];
+    double widths[2]; /* of the slices that shift and stretch a class */
     wp_sites sites;
 
     uint32_t *tallies; /* how often each value had each label, label by label */
@@ -47,9 +57,13 @@ static inline const wp_parameter *wp_prior_parameters(const wp_chain *chain) {
     return chain->space.problem->parameters + chain->space.problem->terms[1].first_key;
 }
 
+static inline bool wp_key_is_moved(const wp_chain *chain, int key) {
+    return key != WP_NO_KEY && wp_prior_parameters(chain)[key].standing == WP_MOVED;
+}
+
 /* labels.c */
 
-/* The values from the chain's x, and for values on the unknown the reverse. */
+/* The values and the unknown from the chain's x; and that from the unknown. */
 void wp_labels_fetch(wp_chain *chain);
 void wp_labels_store(wp_chain *chain);
 
@@ -65,7 +79,7 @@ void wp_labels_draw(wp_chain *chain);
 /* Hands the Gaussian that the labels select to the other moves. */
 void wp_labels_publish(wp_chain *chain);
 
-/* label_start.c */
+/* start.c */
 
 /* Finds values, labels and keys to start from. */
 void wp_labels_begin(wp_chain *chain);
@@ -77,11 +91,20 @@ void wp_classes_sum(wp_labels *labels);
 /* Draws the keys that are WP_MOVED, given the values and the labels. */
 void wp_classes_draw(wp_chain *chain);
 
-/* Shifts and stretches each class together with its values. Returns whether any value has moved. */
-bool wp_classes_carry(wp_chain *chain);
+/* Minus the log density of the keys and of values with these sums, per unit of a mean and of any other key's logarithm.
+ */
+double wp_classes_energy(wp_chain *chain, const wp_class_sums *sums);
+
+/* The classes take their turns at random, so that no move depends on their numbers and renumbering them is exact. */
+void wp_classes_shuffle(wp_chain *chain, size_t order[WP_MAX_CLASSES]);
 
 /* Renumbers classes that are alike in the prior, in order of their means. */
 void wp_classes_order(wp_chain *chain);
+
+/* carry.c */
+
+/* Moves each class's mean and scale together with its values. False if there is nothing of the kind to move. */
+bool wp_classes_carry(wp_chain *chain);
 
 /* sites.c */
 
@@ -100,10 +123,13 @@ static inline wp_column wp_sites_column(const wp_sites *sites, size_t site, size
 /* Updates every site and its label, and then groups of sites as the law needs. */
 void wp_sites_sweep(wp_chain *chain);
 
-/* groups.c */
+/* Moves of several sites, in spikes.c, simplex.c and contours.c. */
 
 /* Shifts, splits and merges the spikes of a sparse law. */
-void wp_groups_rearrange(wp_chain *chain);
+void wp_spikes_rearrange(wp_chain *chain);
 
 /* Trades between pairs of values, which keeps their total. */
-void wp_groups_trade(wp_chain *chain);
+void wp_simplex_sweep(wp_chain *chain);
+
+/* Relabels the differences near each contour together with their values. A value may have WP_MOST_CONTOUR_TAPS. */
+void wp_contours_rearrange(wp_chain *chain);
