@@ -11,8 +11,8 @@ typedef struct {
     bool quiet, terminal, drawn;
 } progress_bar;
 
-/* Also asks the job to stop once SIGINT, SIGTERM or SIGHUP has come. */
-int show_progress(void *bar, const wp_progress *progress);
+/* `user` is a progress_bar. Also asks the job to stop once SIGINT, SIGTERM or SIGHUP has come. */
+int show_progress(void *user, const wp_progress *progress);
 void clear_progress(progress_bar *bar);
 void catch_interrupts(void);
 

@@ -4,14 +4,14 @@
 
 /* NumPy and MATLAB keep colour last, in files that don't say so. */
 static void notice_colour(wp_setup *setup) {
-    const wp_shape *shape = &setup->data.shape;
-    wp_axis *last = &setup->data.axes[shape->rank - 1];
-    if (shape->rank < 3 || last->kind != WP_AXIS_UNKNOWN || shape->n[shape->rank - 1] > 4 ||
-        shape->n[shape->rank - 1] < 2 || shape->n[shape->rank - 2] <= 8 || shape->n[shape->rank - 3] <= 8)
+    const int last = setup->data.shape.rank - 1;
+    const size_t *n = setup->data.shape.n;
+    if (last < 2 || setup->data.axes[last].kind != WP_AXIS_UNKNOWN)
         return;
-    last->kind = WP_AXIS_CHANNEL;
-    wp_note(setup, "the last axis, of length %zu, was taken as colour; --axes overrides this",
-            shape->n[shape->rank - 1]);
+    if (n[last] >= 2 && n[last] <= 4 && n[last - 1] > 8 && n[last - 2] > 8) {
+        setup->data.axes[last].kind = WP_AXIS_CHANNEL;
+        wp_note(setup, "the last axis, of length %zu, was taken as colour; --axes overrides this", n[last]);
+    }
 }
 
 /* A stack of one PSF per band looks like a 3-D PSF, except that its first and last planes are in focus too. */

@@ -31,11 +31,15 @@ wp_source *wp_open_setting(wp_scope *scope, const wp_settings *settings, const c
         return NULL;
     if (count == 1 && setting->values)
         return wp_source_wrap(scope, setting->values, &setting->shape);
-    for (size_t found = 0; setting; setting = setting->next)
-        if (strcmp(setting->option->name, name) == 0 && !(files[found++] = setting->text)) {
+    for (size_t found = 0; setting; setting = setting->next) {
+        if (strcmp(setting->option->name, name) != 0)
+            continue;
+        if (!setting->text) {
             wp_refuse(scope->error, "%s is given as several arrays; stack them into one", name);
             return NULL;
         }
+        files[found++] = setting->text;
+    }
     return wp_source_open_with(scope, files, count, tables ? tables : &(wp_table_options){0});
 }
 

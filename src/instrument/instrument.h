@@ -23,9 +23,11 @@ typedef struct {
     void *state;
 } wp_setup;
 
+enum { WP_INSTRUMENT_TABLES = 4 };
+
 typedef struct {
     wp_command command;
-    const wp_option *options[4];
+    const wp_option *options[WP_INSTRUMENT_TABLES];
     const char *telltale; /* the option by which `simulate` knows that this instrument is meant */
 
     bool (*plan)(wp_setup *setup);

@@ -143,11 +143,10 @@ static bool observe(wp_setup *setup) {
                          "a scene of shape %s does not fit patterns of shape %s at zoom %zu; give "
                          "both on one 2-D grid, whose sides the zoom divides",
                          wp_shape_text(&scene.shape).text, wp_shape_text(&m->pattern_shape).text, zoom);
-    setup->data = (wp_layout){{3, {n[0], n[1] / zoom, n[2] / zoom}},
-                              {{0}, scene.axes[0], scene.axes[1]},
-                              scene.value_unit,
-                              scene.format,
-                              NULL};
+    setup->data = (wp_layout){.shape = {3, {n[0], n[1] / zoom, n[2] / zoom}},
+                              .axes = {{0}, scene.axes[0], scene.axes[1]},
+                              .value_unit = scene.value_unit,
+                              .format = scene.format};
     setup->data.axes[1].step *= (double)zoom;
     setup->data.axes[2].step *= (double)zoom;
     return true;

@@ -21,7 +21,7 @@ static void declare(wp_settings *settings, const wp_instrument *unused) {
     wp_settings_declare(settings, wp_data_options);
     wp_settings_declare(settings, options);
     for (size_t i = 0; (instrument = wp_instrument_at(i)); i++)
-        for (size_t table = 0; table < WP_COUNT(instrument->options); table++)
+        for (size_t table = 0; table < WP_INSTRUMENT_TABLES; table++)
             wp_settings_declare(settings, instrument->options[table]);
     wp_settings_declare(settings, wp_common_options);
 }

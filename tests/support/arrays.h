@@ -19,9 +19,11 @@ static inline int close_test_scope(__attribute__((unused)) void **state) {
 #define scoped_test(name) cmocka_unit_test_teardown(name, close_test_scope)
 
 /* `stream` takes each instruction set that this processor has, with one thread. */
-#define EACH_BACKEND(stream)                                                                      \
-    for (wp_stream streams_[1] = {{wp_cpu_backend(0), 1, NULL}}, *stream = streams_; /* NOLINT */ \
-         stream->backend; stream->backend = next_backend(stream->backend))
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EACH_BACKEND(stream)                                                                  \
+    for (wp_stream first_ = {wp_cpu_backend(0), 1, NULL}, *stream = &first_; stream->backend; \
+         stream->backend = next_backend(stream->backend))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline const wp_backend *next_backend(const wp_backend *backend) {
     size_t index = 0;
