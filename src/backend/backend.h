@@ -29,7 +29,7 @@ typedef enum {
     WP_MAP_ROOT,       /* sqrt(x) for x > 0, else 0 */
     WP_MAP_POWER,      /* x^p for x > 0, else 0 */
     WP_MAP_LOG,        /* log x for x > 0, else 0 */
-    WP_MAP_GROWTH      /* (exp(p x) - 1) / x, which is p at 0 */
+    WP_MAP_GROWTH      /* (exp(p x) - 1) / x for x > 0, else p */
 } wp_map;
 
 /* Row-major values if `starts` is NULL; else compressed rows. */

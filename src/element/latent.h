@@ -5,7 +5,7 @@
 #include "element/random.h"
 
 /* A rejection loop that has failed this often is looking at a NaN. */
-enum { WP_MAX_ATTEMPTS = 1000 };
+enum { WP_MAX_ATTEMPTS = 1000, WP_MOST_PIECES = 200 };
 
 /* One try of Marsaglia and Tsang's method, at rate 1; negative if rejected. Shapes below 1 are drawn one higher
  * and brought down by a power of a uniform. */
@@ -65,9 +65,11 @@ WP_ELEMENT float wp_draw_power_weight(float shape, float q, wp_draws *draws) {
     float index = shape / 2, energy = wp_power(q + WP_TINY, index);
     if (index >= 1)
         return 2;
-    /* Past a thousand pieces the sum is within 3% of its mean, and a Gamma with its two moments stands in. */
-    if (!(energy < 1000))
-        return 2 * (1 - index) * wp_draw_gamma(index * energy / (1 - index), draws) / q;
+    /* With more pieces the sum is all but Gaussian, and a shifted Gamma with its first three moments stands in. */
+    if (!(energy < WP_MOST_PIECES)) {
+        float ratio = (1 - index) / (2 - index), gamma = wp_draw_gamma(4 * index * energy * ratio / (2 - index), draws);
+        return 2 * (index * energy * (1 - 2 * ratio) + (1 - index / 2) * gamma) / q;
+    }
     int pieces = 1 + (int)energy;
     float log_size = -wp_log((float)pieces) / index, sum = 0;
     for (int attempt = 0, kept = 0; kept < pieces && attempt < WP_MAX_ATTEMPTS * pieces; attempt++) {

@@ -35,8 +35,13 @@ WP_ELEMENT float wp_histogram_quantile(int bins, const float *counts, float leas
     const float left = below > 0 ? wp_bin_edge(bins, bin) : least;
     const float right = above < total ? wp_bin_edge(bins, bin + 1) : greatest;
     /* The next draw falls below the k-th of n with probability k / (n + 1). */
-    const float from = wp_probit(wp_max(below + 0.5F, 1) / (total + 1));
-    const float to = wp_probit(wp_min(above + 0.5F, total) / (total + 1));
-    const float place = to > from ? (wp_probit(share) - from) / (to - from) : 0.5F;
+    float from = wp_max(below + 0.5F, 1) / (total + 1), to = wp_min(above + 0.5F, total) / (total + 1);
+    /* A crowded outer bin is a pile against a bound, not a tail. */
+    if (!((below == 0 || above == total) && counts[bin] > 0.08F * total)) {
+        from = wp_probit(from);
+        to = wp_probit(to);
+        share = wp_probit(share);
+    }
+    const float place = to > from ? (share - from) / (to - from) : 0.5F;
     return left + (right - left) * wp_min(wp_max(place, 0), 1);
 }

@@ -40,7 +40,7 @@ static void on_message(int level, char *message) {
 
 static void lock_matio(void) {
     wp_library_lock();
-    Mat_LogInitFunc("wellposed", on_message);
+    Mat_LogInitFunc("wellposed", (void *)on_message); /* Its message is const only in newer releases. */
     *complaint = 0;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
 /* The bank may turn out to have no filters. */
 const wp_filters *wp_filters_new(wp_scope *scope, const wp_shape *grid, wp_edge edge, wp_filter_mix mix);
 
-/* The rank of all the banks' rows together. They share a grid and an edge. */
+/* The rank of all the banks' rows together. They share a grid and an edge. With WP_EDGE_NONE, first differences
+ * along only some axes plus second ones may have a slightly higher rank than this. */
 size_t wp_filters_rank(const wp_filters *const *banks, size_t count);
 
 /* For WP_EDGE_NONE, on the host: 1 for each row whose taps are all inside the grid, else 0. If `grouped`, one

@@ -1,7 +1,5 @@
 #include "problem/gaussian.h"
 
-#include <stdlib.h>
-
 bool wp_gaussian_init(wp_scope *scope, wp_gaussian *gaussian, wp_workspace *space) {
     const wp_problem *problem = space->problem;
     *gaussian = (wp_gaussian){.space = space};
@@ -15,6 +13,10 @@ bool wp_gaussian_init(wp_scope *scope, wp_gaussian *gaussian, wp_workspace *spac
             q->own_offset = wp_array_new(scope, space->stream, term->op->rows);
     }
     gaussian->curvature.diagonal = wp_array_new(scope, space->stream, problem->size);
+    if (!wp_find_blind_spot(scope, space, &gaussian->blind))
+        return false;
+    if (gaussian->blind.bump)
+        gaussian->blind_gain = wp_array_new(scope, space->stream, problem->model.fft->bins);
     return wp_preconditioner_init(scope, &gaussian->preconditioner, space);
 }
 
@@ -102,11 +104,24 @@ void wp_gaussian_measure(wp_gaussian *gaussian) {
         measure_term(gaussian, j);
 }
 
+static void set_blind_gain(wp_gaussian *gaussian) {
+    const wp_workspace *space = gaussian->space;
+    double levels[WP_MAX_TERMS] = {0}, ridge = 0;
+    for (size_t j = 1; j <= space->problem->prior_count; j++) {
+        levels[j] = gaussian->curvature.levels[j];
+        ridge += levels[j] * wp_term_factor(space, j) * gaussian->blind.stiffness[j];
+    }
+    wp_circulant_spectrum(space, levels, ridge, gaussian->blind_gain);
+    wp_apply(space->stream, space->problem->model.fft->bins, WP_MAP_RECIPROCAL, gaussian->blind_gain, 1,
+             gaussian->blind_gain);
+}
+
 void wp_gaussian_precondition(wp_gaussian *gaussian) {
     wp_gaussian_measure(gaussian);
+    if (gaussian->blind.bump)
+        set_blind_gain(gaussian);
     wp_preconditioner_set_spectrum(&gaussian->preconditioner, gaussian->space, gaussian->curvature.levels, 0);
-    wp_preconditioner_set_local(&gaussian->preconditioner, gaussian->space, &gaussian->curvature,
-                                getenv("WPG") ? atof(getenv("WPG")) : 0.25);
+    wp_preconditioner_set_local(&gaussian->preconditioner, gaussian->space, &gaussian->curvature);
 }
 
 static wp_pointwise quadratic_job(const wp_gaussian *gaussian, size_t j, wp_action action) {
@@ -132,7 +147,17 @@ static void apply(void *context, const float *x, float *y) {
 
 static double precondition(void *context, const float *r, float *z) {
     const wp_gaussian *gaussian = context;
-    return wp_precondition(&gaussian->preconditioner, gaussian->space, r, z);
+    const wp_workspace *space = gaussian->space;
+    const double product = wp_precondition(&gaussian->preconditioner, space, r, z);
+    if (!gaussian->blind.bump)
+        return product;
+    const wp_fft *fft = space->problem->model.fft;
+    const size_t n = space->problem->grid_size;
+    float *part = space->work + fft->work;
+    wp_multiply(space->stream, n, gaussian->blind.bump, r, part);
+    wp_filter(space->stream, fft, part, gaussian->blind_gain, part, space->work);
+    wp_add_product(space->stream, n, 1, gaussian->blind.bump, part, z);
+    return wp_dot(space->stream, space->problem->size, r, z);
 }
 
 wp_linear_system wp_gaussian_system(wp_gaussian *gaussian) {

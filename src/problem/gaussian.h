@@ -4,6 +4,7 @@
 #pragma once
 
 #include "krylov/cg.h"
+#include "problem/blind.h"
 #include "problem/preconditioner.h"
 
 typedef struct {
@@ -16,6 +17,10 @@ typedef struct wp_gaussian {
     wp_quadratic terms[WP_MAX_TERMS];
     wp_curvature curvature;
     wp_preconditioner preconditioner;
+
+    /* Solves add bump inverse(the priors' circulant) bump to the preconditioner. */
+    wp_blind_spot blind;
+    float *blind_gain;
 } wp_gaussian;
 
 bool wp_gaussian_init(wp_scope *scope, wp_gaussian *gaussian, wp_workspace *space);

@@ -1,9 +1,11 @@
 #include "problem/preconditioner.h"
 
-#include <stdlib.h>
-
 /* Relative to the mean: keeps a frequency or an unknown that nothing seems to hold from taking over. */
 static const double FLOOR = 1e-14;
+
+/* Measured. The full square root would be right if the priors were all there is to Q, but it upsets the frequencies
+ * that the data hold; and Jacobi's term in full counts twice what C already has. */
+static const double EVENING = 0.25, MOST_EVENED = 16, JACOBI_SHARE = 0.25;
 
 bool wp_preconditioner_init(wp_scope *scope, wp_preconditioner *p, const wp_workspace *space) {
     const size_t bins = space->problem->model.fft->bins, size = space->problem->size;
@@ -31,8 +33,7 @@ void wp_preconditioner_set_spectrum(wp_preconditioner *p, const wp_workspace *sp
     wp_apply(space->stream, space->problem->model.fft->bins, WP_MAP_RECIPROCAL, p->gain, 1, p->gain);
 }
 
-void wp_preconditioner_set_local(wp_preconditioner *p, const wp_workspace *space, const wp_curvature *curvature,
-                                 double exponent) {
+void wp_preconditioner_set_local(wp_preconditioner *p, const wp_workspace *space, const wp_curvature *curvature) {
     const wp_stream *stream = space->stream;
     const size_t n = space->problem->size, grid = space->problem->grid_size;
     p->local = curvature->varies || n > grid;
@@ -40,12 +41,13 @@ void wp_preconditioner_set_local(wp_preconditioner *p, const wp_workspace *space
         return;
     wp_apply(stream, n, WP_MAP_AT_LEAST, curvature->diagonal, FLOOR * p->diagonal, p->extra);
     wp_apply(stream, n, WP_MAP_RECIPROCAL, p->extra, p->diagonal, p->extra);
-    wp_apply(stream, grid, WP_MAP_AT_MOST, p->extra, getenv("WPC") ? atof(getenv("WPC")) : 16, p->scaling);
-    wp_apply(stream, grid, WP_MAP_POWER, p->scaling, exponent, p->scaling);
+    wp_apply(stream, grid, WP_MAP_AT_MOST, p->extra, MOST_EVENED, p->scaling);
+    wp_apply(stream, grid, WP_MAP_POWER, p->scaling, EVENING, p->scaling);
     wp_fill(stream, n - grid, 0, p->scaling + grid);
     wp_add_product(stream, n, -1, p->scaling, p->scaling, p->extra);
     wp_apply(stream, n, WP_MAP_AT_LEAST, p->extra, 0, p->extra);
-    wp_scale(stream, n, (getenv("WPE") ? atof(getenv("WPE")) : 1) / p->diagonal, p->extra, p->extra);
+    wp_scale(stream, grid, JACOBI_SHARE / p->diagonal, p->extra, p->extra);
+    wp_scale(stream, n - grid, 1 / p->diagonal, p->extra + grid, p->extra + grid);
 }
 
 double wp_precondition(const wp_preconditioner *p, const wp_workspace *space, const float *r, float *z) {

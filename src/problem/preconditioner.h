@@ -29,9 +29,8 @@ double wp_circulant_spectrum(const wp_workspace *space, const double *levels, do
 void wp_preconditioner_set_spectrum(wp_preconditioner *p, const wp_workspace *space, const double *levels,
                                     double ridge);
 
-/* After the spectrum. S = (C's diagonal / Q's)^exponent, and E makes up what is then missing of Jacobi's. */
-void wp_preconditioner_set_local(wp_preconditioner *p, const wp_workspace *space, const wp_curvature *curvature,
-                                 double exponent);
+/* After the spectrum. S is a power of C's diagonal over Q's, and E a share of what is then missing of Jacobi's. */
+void wp_preconditioner_set_local(wp_preconditioner *p, const wp_workspace *space, const wp_curvature *curvature);
 
 /* z = inverse(P) r. Returns r.z. */
 double wp_precondition(const wp_preconditioner *p, const wp_workspace *space, const float *r, float *z);

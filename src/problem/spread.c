@@ -1,0 +1,24 @@
+#include "problem/spread.h"
+
+#include <stdlib.h>
+
+enum { SAMPLE = 1001 };
+
+static int by_value(const void *a, const void *b) {
+    const float x = *(const float *)a, y = *(const float *)b;
+    return (x > y) - (x < y);
+}
+
+wp_data_spread wp_measure_spread(const wp_problem *problem) {
+    const size_t n = wp_shape_size(&problem->model.seen.shape), tries = wp_min_size(n, SAMPLE);
+    float sample[SAMPLE] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < tries; i++) {
+        const float value = problem->model.data[i * n / tries];
+        if (!isnan(value))
+            sample[count++] = value;
+    }
+    qsort(sample, count, sizeof *sample, by_value);
+    const double spread = ((double)sample[count * 9 / 10] - sample[count / 10]) / 2.56 / problem->data_unit;
+    return (wp_data_spread){sample[count / 2] / problem->data_unit, spread > 0 ? spread : 0.1 * problem->data_size};
+}

@@ -1,0 +1,11 @@
+/* Where the data lie, unmoved by outliers. For starting points. */
+#pragma once
+
+#include "problem/problem.h"
+
+/* In the problem's units. */
+typedef struct {
+    double median, spread;
+} wp_data_spread;
+
+wp_data_spread wp_measure_spread(const wp_problem *problem);
