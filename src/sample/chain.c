@@ -36,7 +36,8 @@ static bool choose_moves(wp_error *error, wp_ensemble *ensemble) {
                          no_solve ? no_solve : "--sampler hmc");
     if (no_solve && only_solves)
         return wp_refuse(error, "perturbation-optimisation can't sample with %s; use --sampler auto", no_solve);
-    const wp_move *const moves[] = {&wp_solve_move, &wp_glide_move, &wp_parameter_move, &wp_flow_move, &wp_map_move};
+    const wp_move *const moves[] = {&wp_start_move,     &wp_solve_move, &wp_glide_move,
+                                    &wp_parameter_move, &wp_flow_move,  &wp_map_move};
     memcpy(ensemble->moves, moves, sizeof moves);
     return true;
 }

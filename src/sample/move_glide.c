@@ -1,6 +1,5 @@
 /* Hamiltonian Monte Carlo with the preconditioner P as the mass. It is written in the velocity v = inverse(P) p, so
  * only inverse(P) is ever needed: a kick changes the kinetic energy by -kick g.(v before + v after) / 2. */
-#include <stdlib.h>
 
 #include "sample/moves.h"
 
@@ -8,13 +7,15 @@ enum { MAX_STAGES = 512, LONG_EVERY = 8 };
 
 /* McLachlan's two-stage splitting, whose error is several times smaller than leapfrog's at the same cost. */
 static const double OUTER_KICK = 0.1931833275;
-static const double TARGET_ACCEPTANCE = 0.8;
-#define ENV(name, value) (getenv(name) ? atof(getenv(name)) : (value))
+static const double TARGET_ACCEPTANCE = 0.75;
+
+/* A quarter turn, pi / 2, renews a direction that the mass fits; a little more also serves the looser ones. */
+static const double DURATION = 1.8;
 
 static bool start(wp_scope *scope, wp_chain *chain) {
     wp_ensemble *ensemble = chain->ensemble;
     const size_t n = chain->space.problem->size;
-    chain->step = fmin(2 * pow((double)n, -0.25), 0.7);
+    chain->step = fmin(2.4 * pow((double)n, -0.25), 0.7);
     if (!ensemble->tuning.glides)
         return true;
     chain->curvature_sum = wp_array_new(scope, &chain->stream, n);
@@ -42,7 +43,7 @@ static void note_curvature(wp_chain *chain) {
 /* Any force that depends on position alone keeps the move exact. This one lets a trajectory cross the barrier that
  * some laws have at 0, and round the corner that others have. */
 static double softening(const wp_problem *problem) {
-    return 0.25 * pow((double)problem->size, -0.5);
+    return wp_problem_any(problem, WP_LAW_POSITIVE) ? 0 : 0.25 * pow((double)problem->size, -0.5);
 }
 
 /* The gradient at `free`, and the energy if asked. */
@@ -82,7 +83,7 @@ static void adapt(wp_chain *chain, double change) {
     /* In equilibrium this has the acceptance as its mean, with less noise; out of it, it isn't fooled by a fall. */
     const double score = 2 / (1 + exp(fabs(change)));
     const double gain = fmax(1.5 / sqrt((double)chain->sweep + 2), 0.2);
-    chain->step *= fabs(change) > 30 ? 0.6 : exp(gain * (score - ENV("WPA", TARGET_ACCEPTANCE)));
+    chain->step *= fabs(change) > 30 ? 0.6 : exp(gain * (score - TARGET_ACCEPTANCE));
     chain->step = fmin(fmax(chain->step, 1e-6), 1);
     chain->experience.log_steps += log(chain->step);
 }
@@ -94,10 +95,10 @@ static void glide(wp_chain *chain) {
     mass.gain = chain->gaussian.preconditioner.gain;
     wp_preconditioner_set_spectrum(&mass, &chain->space, tuning->levels, tuning->ridge);
 
-    /* A quarter turn renews a direction that the mass fits. With no solves, long trajectories reach the rest. */
+    /* With no solves, long trajectories have to reach the loosest directions. */
     wp_draws draws = wp_draws_start(&chain->random);
     const bool lengthened = tuning->solve_period == 0 && chain->sweep % LONG_EVERY == LONG_EVERY - 1;
-    const double duration = ENV("WPT", M_PI_2) * (lengthened ? LONG_EVERY : 1) * (0.75 + wp_next_uniform(&draws) / 2);
+    const double duration = DURATION * (lengthened ? LONG_EVERY : 1) * (0.75 + wp_next_uniform(&draws) / 2);
     const double step = chain->step * (0.8 + 0.4 * wp_next_uniform(&draws));
     const size_t stages =
         2 * (size_t)fmin(fmax(floor(duration / step / 2 + wp_next_uniform(&draws)), 1), MAX_STAGES / 2.0);
@@ -133,8 +134,7 @@ static void set_fold(wp_ensemble *ensemble, const wp_workspace *space) {
     const wp_fft *fft = problem->model.fft;
     wp_fold *fold = &ensemble->tuning.fold;
     const double variance = wp_dot(space->stream, fft->bins, ensemble->mass.gain, fft->multiplicity);
-    const double width =
-        fmin(ENV("WPW", 0.7) * sqrt(variance / (double)problem->grid_size), (problem->high - problem->low) / 4);
+    const double width = fmin(0.7 * sqrt(variance / (double)problem->grid_size), (problem->high - problem->low) / 4);
     *fold = (wp_fold){(float)problem->low, (float)problem->high, (float)width};
     for (wp_chain *chain = ensemble->chains; chain < ensemble->chains + ensemble->options.chains; chain++) {
         wp_apply(space->stream, problem->grid_size, WP_MAP_AT_LEAST, chain->free, fold->low - width, chain->free);
@@ -157,9 +157,7 @@ static void set_mass(wp_ensemble *ensemble, const wp_experience *pooled) {
     for (size_t j = 0; j < ensemble->problem->term_count; j++)
         tuning->levels[j] = pooled->levels[j] / pooled->curvatures;
     wp_preconditioner_set_spectrum(&ensemble->mass, &first->space, tuning->levels, tuning->ridge);
-    wp_preconditioner_set_local(&ensemble->mass, &first->space, &mean, ENV("WPH", 0.25));
-    if (ENV("WPL", 1) == 0)
-        ensemble->mass.local = false;
+    wp_preconditioner_set_local(&ensemble->mass, &first->space, &mean);
 }
 
 static void tune(wp_ensemble *ensemble, const wp_experience *pooled) {

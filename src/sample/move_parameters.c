@@ -73,18 +73,10 @@ static void run(wp_chain *chain) {
             draw(chain, i);
 }
 
-/* Chains start apart, so that their agreement means something. */
 static bool start(wp_scope *scope, wp_chain *chain) {
     (void)scope;
-    const wp_problem *problem = chain->space.problem;
-    wp_draws draws = wp_draws_start(&chain->random);
-    for (size_t i = 0; i < problem->parameter_count; i++) {
-        const wp_parameter *p = &problem->parameters[i];
-        const double value = p->value * exp((problem->start ? 0.1 : 1) * (wp_next_uniform(&draws) - 0.5));
-        chain->widths[i] = problem->start ? 0.1 : 1;
-        if (p->standing == WP_LEARNED)
-            wp_set_value(&chain->space, i, fmin(fmax(value, p->least), p->most));
-    }
+    for (size_t i = 0; i < WP_MAX_PARAMETERS; i++)
+        chain->widths[i] = chain->space.problem->start ? 0.1 : 1;
     return true;
 }
 

@@ -5,7 +5,7 @@
 
 #include "sample/moves.h"
 
-enum { APPROACH_STEPS = 24, MAX_STEPS = 4000, MAX_PERIOD = 64 };
+enum { APPROACH_STEPS = 24, MAX_STEPS = 4000, LEAST_RATIO = 3, LEAST_PERIOD = 10, MAX_PERIOD = 64 };
 
 /* A solve's cost grows with log(1 / tolerance), so tight ones are cheap: the cost per effective draw is least with
  * a log acceptance ratio of about this size, which is an acceptance of 0.9. */
@@ -79,11 +79,11 @@ static void run(wp_chain *chain) {
 
 /* A trajectory renews most unknowns for far less than a solve, but barely moves the loosest ones: sharp edges, stars,
  * the unseen border. A solve renews them all. Giving each move about half of the time is never worse than twice
- * the better choice. */
+ * the better choice, and one solve in ten sweeps is already enough for the loosest. */
 static void share_time(wp_tuning *tuning, const wp_experience *pooled) {
     const double ratio = (pooled->cg_steps / pooled->solves) / (pooled->gradients / pooled->glides);
-    tuning->glides = ratio > (getenv("WPR") ? atof(getenv("WPR")) : 2.5);
-    tuning->solve_period = tuning->glides ? (size_t)fmin(round(ratio), MAX_PERIOD) : 1;
+    tuning->glides = ratio > LEAST_RATIO;
+    tuning->solve_period = tuning->glides ? (size_t)fmin(fmax(round(ratio), LEAST_PERIOD), MAX_PERIOD) : 1;
 }
 
 static void tune(wp_ensemble *ensemble, const wp_experience *pooled) {

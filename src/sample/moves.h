@@ -3,6 +3,9 @@
 
 #include "sample/chain.h"
 
+/* Sets where a chain begins. It comes first in a sweep, and does nothing after the approach. */
+extern const wp_move wp_start_move;
+
 /* The hidden weights and locations given x, then x given them, by a perturbed linear solve. */
 extern const wp_move wp_solve_move;
 

@@ -10,7 +10,7 @@ typedef double wp_slice_energy(void *context, double offset);
  * 0 if the point stays. */
 double wp_slice(wp_slice_energy *energy, void *context, double width, double low, double high, wp_random *random);
 
-/* For warm-up: the next width, given the last jump. */
+/* For warm-up: the next width, given the last jump. It errs wide, which costs only the logarithm of the excess. */
 static inline double wp_slice_width(double width, double jump) {
-    return fmin(fmax(0.7 * width + 0.3 * 5 * fabs(jump), 1e-6), 8);
+    return fmin(fmax(0.8 * width + 0.2 * 8 * fabs(jump), 1e-6), 8);
 }

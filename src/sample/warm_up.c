@@ -1,6 +1,4 @@
 /* Warm-up: rounds of growing length, until the energy and the learned values have stopped drifting. */
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "sample/chain.h"
 #include "sample/diagnostics.h"
@@ -39,18 +37,7 @@ static bool settled(wp_error *error, const wp_ensemble *ensemble, const history 
         const float *series = h->values + sweeps / 2 * h->quantities + i;
         wp_diagnosis d = wp_diagnose(diagnostics, series, h->capacity * h->quantities, h->quantities);
         all &= !(d.rhat > limit);
-        if (getenv("WPV"))
-            fprintf(stderr, " %.5g/%.5g(%.2f)", h->values[(sweeps - 1) * h->quantities + i],
-                    h->values[((ensemble->options.chains - 1) * h->capacity + sweeps - 1) * h->quantities + i], d.rhat);
     }
-    if (getenv("WPV"))
-        fprintf(stderr, " | ph %d sw %zu tol %.2g per %zu step %.3g cg %.0f acc %.0f/%.0f flow %zu %zu t %.2f\n",
-                ensemble->phase, sweeps, ensemble->tuning.tolerance, ensemble->tuning.solve_period,
-                ensemble->chains[0].step,
-                ensemble->chains[0].experience.cg_steps / ensemble->chains[0].experience.solves,
-                ensemble->chains[0].experience.solves_accepted, ensemble->chains[0].experience.solves,
-                ensemble->tuning.flow_periods[0], ensemble->tuning.flow_periods[1],
-                wp_seconds() - ensemble->request->stream->monitor->started);
     wp_scope_close(&local);
     return all;
 }
@@ -80,7 +67,12 @@ static bool run_stage(wp_error *error, wp_ensemble *ensemble, const stage *s, si
 }
 
 bool wp_ensemble_warm_up(wp_error *error, wp_ensemble *ensemble, long sweeps, size_t *sweeps_run) {
-    const size_t approach = sweeps < 0 ? 0 : wp_min_size(wp_max_size((size_t)sweeps / 3, 1), APPROACH.most);
+    /* Where a law is no mixture the approach only samples a stand-in, and must not be left to settle on that. */
+    size_t approach = 0;
+    for (size_t j = 0; j < ensemble->problem->term_count; j++)
+        approach = wp_term_is_mixture(&ensemble->problem->terms[j]) ? approach : APPROACH.least;
+    if (sweeps >= 0)
+        approach = wp_min_size(wp_max_size((size_t)sweeps / 3, 1), APPROACH.most);
     const size_t tune = sweeps < 0 || (size_t)sweeps < approach ? 0 : (size_t)sweeps - approach;
     const bool tunes = sweeps < 0 || tune > 0;
     *sweeps_run = 0;
