@@ -1,0 +1,149 @@
+#include "choose/activity.h"
+
+#include "operator/convolution.h"
+#include "problem/gaussian.h"
+
+enum { CG_STEPS = 16 };
+
+/* Of the typical activity: no region is taken for calmer than this. */
+static const double CALMEST = 0.4;
+
+/* A piecewise scene's scale^2 is GAIN noise^2 ((slope / noise)^2 + FLAT^2)^POWER. Total variation would have the power
+ * 1/2; a higher one takes less contrast from edges. */
+static const double PIECEWISE_GAIN = 4, PIECEWISE_POWER = 0.7, FLAT = 0.1;
+
+typedef struct {
+    wp_workspace space;
+    wp_gaussian gaussian;
+    const wp_operator *smoothers[3];
+    float *residual, *cg_work, *spectrum;
+} learner;
+
+void wp_spread_weights(const wp_stream *stream, const wp_term *term, const float *weights, float *precision) {
+    const size_t n = term->op->columns;
+    for (size_t first = 0; first < wp_term_weights(term); first += n)
+        if (term->precision)
+            wp_multiply(stream, n, term->precision + first, weights, precision + first);
+        else
+            wp_copy(stream, n, weights, precision + first);
+}
+
+static void measure_activity(const learner *l, const float *mean, float *activity) {
+    const wp_term *prior = &l->space.problem->terms[1];
+    const wp_stream *stream = l->space.stream;
+    const size_t n = prior->op->columns;
+    float *rows = l->space.work;
+    prior->op->forward(prior->op, stream, mean, rows, NULL);
+    if (prior->offset)
+        wp_add(stream, prior->op->rows, -1, prior->offset, rows);
+    if (prior->precision)
+        wp_multiply(stream, prior->op->rows, prior->precision, rows, rows);
+    wp_fill(stream, n, 0, activity);
+    for (size_t part = 0; part < prior->parts; part++)
+        wp_add_product(stream, n, 1, rows + part * n, rows + part * n, activity);
+}
+
+/* Over a dozen pixels or so, whatever the number of axes. */
+static void smooth(const learner *l, float *activity) {
+    static const int passes[] = {0, 12, 3, 1};
+    const int rank = l->space.problem->model.grid.rank;
+    for (int pass = 0; pass < rank * passes[rank]; pass++) {
+        const wp_operator *op = l->smoothers[pass % rank];
+        op->forward(op, l->space.stream, activity, l->residual, l->space.work);
+        wp_copy(l->space.stream, op->rows, l->residual, activity);
+    }
+}
+
+/* The mean square of the posterior mean's filter outputs, for a stationary scene of this scale^2: that times the
+ * share of the frequencies that the data determine. */
+static double expected_activity(const learner *l, double square) {
+    const wp_problem *problem = l->space.problem;
+    const wp_term *data = &problem->terms[0];
+    const wp_fft *fft = problem->model.fft;
+    const wp_stream *stream = l->space.stream;
+    const double strength = data->level * wp_term_factor(&l->space, 0);
+    wp_combine(stream, fft->bins, strength, data->power, 1 / square, problem->terms[1].power, l->spectrum);
+    wp_apply(stream, fft->bins, WP_MAP_RECIPROCAL, l->spectrum, strength, l->spectrum);
+    wp_multiply(stream, fft->bins, data->power, l->spectrum, l->spectrum);
+    return square * wp_dot(stream, fft->bins, l->spectrum, fft->multiplicity) / (double)problem->grid_size;
+}
+
+/* Inverts expected_activity as a power law about the typical activity. */
+static void weigh_textured(const learner *l, float *activity, double *informed) {
+    const wp_stream *stream = l->space.stream;
+    const size_t n = l->space.problem->grid_size;
+    smooth(l, activity);
+    wp_apply(stream, n, WP_MAP_POWER, activity, 0.25, l->residual);
+    const double typical = fmax(pow(wp_sum(stream, n, l->residual) / (double)n, 4), 1e-14);
+    double square = typical, power = 1;
+    for (int step = 0; step < 3; step++) {
+        const double expected = expected_activity(l, square);
+        power = fmin(fmax(log(4) / log(expected_activity(l, 4 * square) / expected), 0.5), 1);
+        square *= pow(typical / expected, power);
+    }
+    *informed = typical / square;
+    wp_scale(stream, n, 1 / typical, activity, activity);
+    wp_apply(stream, n, WP_MAP_ADD, activity, CALMEST, activity);
+    wp_apply(stream, n, WP_MAP_POWER, activity, -power, activity);
+    wp_scale(stream, n, 1 / square, activity, activity);
+}
+
+static void weigh_piecewise(const learner *l, float *activity) {
+    const wp_stream *stream = l->space.stream;
+    const wp_problem *problem = l->space.problem;
+    const wp_term *data = &problem->terms[0];
+    const size_t n = problem->grid_size;
+    /* The noise as a flat piece feels it. */
+    wp_pointwise weigh = wp_term_job(&l->space, 0, WP_WEIGH);
+    wp_fill(stream, problem->size, 0, l->residual);
+    wp_fill(stream, problem->size, 0, l->cg_work);
+    wp_fill(stream, n, 1, l->cg_work);
+    weigh.precision = NULL;
+    wp_term_through(&l->space, 0, &weigh, l->cg_work, l->residual);
+    const double variance = (double)n / (data->level * wp_sum(stream, n, l->residual));
+    wp_scale(stream, n, 1 / variance, activity, activity);
+    wp_apply(stream, n, WP_MAP_ADD, activity, FLAT * FLAT, activity);
+    wp_apply(stream, n, WP_MAP_POWER, activity, -PIECEWISE_POWER, activity);
+    wp_scale(stream, n, 1 / (PIECEWISE_GAIN * variance), activity, activity);
+}
+
+static bool start(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, learner *l) {
+    static const float taps[] = {0.25F, 0.5F, 0.25F};
+    const wp_model *model = &problem->model;
+    for (int axis = 0; axis < model->grid.rank; axis++) {
+        wp_kernel kernel = {{model->grid.rank, {1, 1, 1}}, .values = taps};
+        kernel.shape.n[axis] = 3;
+        kernel.origin[axis] = 1;
+        l->smoothers[axis] = wp_convolution_new(scope, stream, model->fft, WP_EDGE_WRAP, &kernel);
+    }
+    l->residual = wp_array_new(scope, stream, problem->size);
+    l->cg_work = wp_array_new(scope, stream, wp_cg_work(problem->size));
+    l->spectrum = wp_array_new(scope, stream, model->fft->bins);
+    return wp_workspace_init(scope, &l->space, problem, stream) && wp_gaussian_init(scope, &l->gaussian, &l->space);
+}
+
+bool wp_learn_local_scales(wp_error *error, const wp_stream *stream, const wp_problem *problem, wp_texture texture,
+                           int rounds, float *mean, float *weights, double *informed) {
+    wp_scope local = wp_scope_open(error);
+    learner l;
+    float *precision = wp_array_new(&local, stream, wp_term_weights(&problem->terms[1]));
+    const bool started = precision && start(&local, stream, problem, &l);
+    for (int round = 0; started && !wp_monitor_stopped(stream->monitor); round++) {
+        measure_activity(&l, mean, weights);
+        if (texture == WP_TEXTURED)
+            weigh_textured(&l, weights, informed);
+        else
+            weigh_piecewise(&l, weights);
+        if (round == rounds)
+            break;
+        wp_gaussian_weigh(&l.gaussian, mean, WP_STIFFNESS, 0);
+        wp_spread_weights(stream, &problem->terms[1], weights, precision);
+        l.gaussian.terms[1].precision = precision;
+        wp_gaussian_precondition(&l.gaussian);
+        wp_gaussian_residual(&l.gaussian, mean, NULL, l.residual);
+        const wp_linear_system system = wp_gaussian_system(&l.gaussian);
+        wp_conjugate_gradient(stream, &system, (wp_cg_limits){0, 0.02, CG_STEPS}, l.residual, mean, l.cg_work);
+    }
+    wp_scope_close(&local);
+    return started && wp_monitor_check(stream->monitor, error);
+}

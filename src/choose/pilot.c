@@ -1,0 +1,65 @@
+#include "choose/pilot.h"
+
+enum { FIRST_LANE = WP_MAX_CHAINS, ROUND = 3, MAX_ROUNDS = 20 };
+
+/* The change in a learned value's logarithm over a round that counts as arrival. */
+static const double ARRIVED = 0.04;
+
+wp_ensemble *wp_pilot_new(wp_scope *scope, const wp_problem *problem, const wp_request *request, unsigned number) {
+    wp_request *own = WP_NEW(scope, wp_request, 1);
+    if (!own)
+        return NULL;
+    *own = (wp_request){request->settings, request->stream, .random = request->random};
+    own->random.lane += FIRST_LANE + WP_PILOT_CHAINS * number;
+    return wp_ensemble_new(scope, problem, own, (wp_ensemble_options){.chains = WP_PILOT_CHAINS, .trace_capacity = 2});
+}
+
+bool wp_pilot_round(wp_error *error, wp_ensemble *pilot, size_t sweeps, wp_phase next, wp_sweep_callback *after,
+                    void *context) {
+    wp_monitor_update(pilot->request->stream->monitor, "choosing the model", 0, -1);
+    if (!wp_ensemble_run(error, pilot, sweeps, after, context))
+        return false;
+    wp_ensemble_tune(pilot, next);
+    return true;
+}
+
+double wp_pilot_value(const wp_ensemble *pilot, size_t parameter) {
+    return sqrt(pilot->chains[0].space.values[parameter] * pilot->chains[1].space.values[parameter]);
+}
+
+bool wp_pilot_approach(wp_error *error, wp_ensemble *pilot, wp_phase next) {
+    const wp_problem *problem = pilot->problem;
+    /* A small problem's values wander by more than ARRIVED even at rest. */
+    const double arrived = ARRIVED + 4 / sqrt(problem->terms[0].count);
+    double before[WP_MAX_PARAMETERS] = {0}, change = INFINITY;
+    for (int round = 0; round < MAX_ROUNDS && change > arrived; round++) {
+        if (!wp_pilot_round(error, pilot, ROUND, WP_APPROACH, NULL, NULL))
+            return false;
+        change = round ? 0 : INFINITY;
+        for (size_t i = 0; i < problem->parameter_count; i++) {
+            const double now = log(fabs(wp_pilot_value(pilot, i)) + 1e-30);
+            change = fmax(change, fabs(now - before[i]));
+            before[i] = now;
+        }
+    }
+    return next == WP_APPROACH || wp_pilot_round(error, pilot, ROUND, next, NULL, NULL);
+}
+
+void wp_pilot_set(wp_ensemble *pilot, wp_problem *problem, size_t parameter, double value) {
+    problem->parameters[parameter].value = value;
+    for (size_t c = 0; c < WP_PILOT_CHAINS; c++)
+        wp_set_value(&pilot->chains[c].space, parameter, value);
+}
+
+bool wp_pilot_hand_over(wp_scope *scope, const wp_ensemble *pilot, wp_problem *problem) {
+    const wp_stream *stream = pilot->request->stream;
+    float *start = problem->start ? (float *)problem->start : wp_array_new(scope, stream, problem->size);
+    if (!start)
+        return false;
+    wp_copy(stream, problem->size, pilot->chains[0].x, start);
+    problem->start = start;
+    for (size_t i = 0; i < problem->parameter_count; i++)
+        if (problem->parameters[i].standing == WP_LEARNED || problem->parameters[i].standing == WP_TIED)
+            problem->parameters[i].value = wp_pilot_value(pilot, i);
+    return true;
+}
