@@ -2,6 +2,10 @@
 
 #include "approximate/variational.h"
 
+static const char *error_bar_obstacle(const wp_problem *problem) {
+    return problem->synthesis ? "its error bars would be those of the coefficients" : wp_mode_obstacle(problem);
+}
+
 static bool solve_vb(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution) {
     wp_variational *v = wp_variational_fit(scope, problem, request, true);
     if (!v)
@@ -44,8 +48,8 @@ static bool solve_laplace(wp_scope *scope, const wp_problem *problem, const wp_r
 }
 
 const wp_method wp_vb_method = {
-    "vb", "variational Bayes: quick, approximate error bars", wp_descent_options, true, wp_mode_obstacle, solve_vb};
+    "vb", "variational Bayes: quick, approximate error bars", wp_descent_options, true, error_bar_obstacle, solve_vb};
 const wp_method wp_em_method = {
     "em", "the mean, with the scales that the evidence favours", wp_descent_options, true, wp_mode_obstacle, solve_em};
 const wp_method wp_laplace_method = {
-    "laplace", "the mode, with a Gaussian's error bars", wp_descent_options, true, wp_mode_obstacle, solve_laplace};
+    "laplace", "the mode, with a Gaussian's error bars", wp_descent_options, true, error_bar_obstacle, solve_laplace};

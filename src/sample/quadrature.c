@@ -161,7 +161,21 @@ bool wp_lattice_rule(wp_scope *scope, const wp_density *density, const double *s
     return true;
 }
 
-bool wp_reduce_rule(wp_scope *scope, size_t dimensions, const wp_rule *rule, wp_rule *reduced) {
+/* The first column of a factor of the covariance whose other columns leave the combination `only` alone. */
+static void factor_along(size_t n, square covariance, const double *only, square factor) {
+    double variance = 1e-14;
+    for (size_t i = 0; i < n; i++) {
+        factor[i][0] = 0;
+        for (size_t j = 0; j < n; j++)
+            factor[i][0] += covariance[i][j] * only[j];
+        variance += only[i] * factor[i][0];
+    }
+    for (size_t i = 0; i < n; i++)
+        factor[i][0] /= sqrt(variance);
+}
+
+bool wp_reduce_rule_along(wp_scope *scope, size_t dimensions, const wp_rule *rule, const double *only,
+                          wp_rule *reduced) {
     double mean[D] = {0};
     square covariance = {{0}}, lower;
     for (const wp_node *node = rule->nodes; node < rule->nodes + rule->count; node++)
@@ -171,12 +185,20 @@ bool wp_reduce_rule(wp_scope *scope, size_t dimensions, const wp_rule *rule, wp_
         for (size_t i = 0; i < dimensions; i++)
             for (size_t j = 0; j < dimensions; j++)
                 covariance[i][j] += node->weight * (node->point[i] - mean[i]) * (node->point[j] - mean[j]);
-    cholesky(dimensions, covariance, 1e-14, lower);
-    *reduced = (wp_rule){WP_NEW(scope, wp_node, 2 * dimensions), 2 * dimensions};
+    const size_t columns = only ? 1 : dimensions;
+    if (only)
+        factor_along(dimensions, covariance, only, lower);
+    else
+        cholesky(dimensions, covariance, 1e-14, lower);
+    *reduced = (wp_rule){WP_NEW(scope, wp_node, 2 * columns), 2 * columns};
     for (size_t way = 0; reduced->nodes && way < reduced->count; way++) {
         reduced->nodes[way].weight = 1 / (double)reduced->count;
         for (size_t i = 0; i < dimensions; i++)
-            reduced->nodes[way].point[i] = mean[i] + (way % 2 ? 1 : -1) * sqrt((double)dimensions) * lower[i][way / 2];
+            reduced->nodes[way].point[i] = mean[i] + (way % 2 ? 1 : -1) * sqrt((double)columns) * lower[i][way / 2];
     }
     return reduced->nodes != NULL;
+}
+
+bool wp_reduce_rule(wp_scope *scope, size_t dimensions, const wp_rule *rule, wp_rule *reduced) {
+    return wp_reduce_rule_along(scope, dimensions, rule, NULL, reduced);
 }

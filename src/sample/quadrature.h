@@ -31,3 +31,7 @@ bool wp_lattice_rule(wp_scope *scope, const wp_density *density, const double *s
 
 /* Two nodes per dimension with the same mean and covariance: enough for a narrow peak. */
 bool wp_reduce_rule(wp_scope *scope, size_t dimensions, const wp_rule *rule, wp_rule *reduced);
+
+/* Two nodes in all, which keep the variance of one combination of the coordinates. With NULL, as above. */
+bool wp_reduce_rule_along(wp_scope *scope, size_t dimensions, const wp_rule *rule, const double *only,
+                          wp_rule *reduced);

@@ -10,30 +10,77 @@ bool wp_spectral_applies(const wp_problem *problem) {
     return wp_problem_circulant(problem) && !problem->model.guess && learned <= WP_MAX_DIMENSIONS;
 }
 
+/* A float's leading bits number the pools: 64 to an octave. */
+enum { POOL_SHIFT = 17, POOLS = 1 << (31 - POOL_SHIFT), CHUNK = 1024 };
+
+static void pool_chunk(wp_spectral *s, size_t first, size_t n) {
+    const wp_problem *problem = s->space.problem;
+    const wp_fft *fft = problem->model.fft;
+    const float *const sources[] = {problem->terms[0].power, problem->terms[1].power, fft->multiplicity, s->gain,
+                                    s->gain + fft->bins};
+    float host[WP_COUNT(sources)][CHUNK], ratio[CHUNK], power[CHUNK];
+    for (size_t k = 0; k < WP_COUNT(sources); k++)
+        s->space.stream->backend->download(s->space.stream, host[k], sources[k] + first, n * sizeof(float));
+    for (size_t i = 0; i < n; i++) {
+        ratio[i] = wp_min(fabsf(host[0][i]) / (host[1][i] + WP_TINY), 1e30F);
+        power[i] = host[2][i] * (host[3][i] * host[3][i] + host[4][i] * host[4][i]);
+    }
+    for (size_t i = 0; i < n; i++) {
+        wp_spectral_pool *pool = &s->pools[(wp_bits(ratio[i]) & INT32_MAX) >> POOL_SHIFT];
+        pool->count += host[2][i];
+        pool->ratio += (double)host[2][i] * ratio[i];
+        pool->power += power[i];
+        pool->power_ratio += (double)power[i] * ratio[i];
+    }
+}
+
+/* The data's spectrum comes in `gain`. */
+static void pool_frequencies(wp_spectral *s) {
+    const size_t bins = s->space.problem->model.fft->bins;
+    for (size_t first = 0; first < bins; first += CHUNK)
+        pool_chunk(s, first, wp_min_size(CHUNK, bins - first));
+    for (const wp_spectral_pool *p = s->pools; p < s->pools + POOLS; p++)
+        if (p->count > 0)
+            s->pools[s->pool_count++] =
+                (wp_spectral_pool){p->count, p->ratio / p->count, p->power / (double)s->space.problem->size,
+                                   p->power > 0 ? p->power_ratio / p->power : 0};
+}
+
 bool wp_spectral_init(wp_scope *scope, wp_spectral *s, const wp_problem *problem, const wp_stream *stream) {
     const wp_fft *fft = problem->model.fft;
     const wp_term *data = &problem->terms[0];
-    *s = (wp_spectral){.data_power = wp_array_new(scope, stream, fft->bins),
-                       .precision = wp_array_new(scope, stream, fft->bins),
+    *s = (wp_spectral){.precision = wp_array_new(scope, stream, fft->bins),
                        .gain = wp_array_new(scope, stream, 2 * fft->bins)};
+    if (problem->prior_count == 1)
+        s->pools = WP_NEW(scope, wp_spectral_pool, POOLS);
+    else
+        s->data_power = wp_array_new(scope, stream, fft->bins);
     if (!wp_workspace_init(scope, &s->space, problem, stream) || !wp_scope_ok(scope))
         return false;
     for (size_t i = 0; i < problem->parameter_count; i++)
         if (problem->parameters[i].standing == WP_LEARNED)
             s->learned[s->learned_count++] = i;
     stream->backend->fft->forward(fft, stream->threads, data->offset, s->gain, s->space.work);
-    wp_add_power(stream, fft, 1 / (double)problem->size, s->gain, s->data_power);
-    wp_multiply(stream, fft->bins, fft->multiplicity, s->data_power, s->data_power);
+    if (s->pools) {
+        pool_frequencies(s);
+    } else {
+        wp_add_power(stream, fft, 1 / (double)problem->size, s->gain, s->data_power);
+        wp_multiply(stream, fft->bins, fft->multiplicity, s->data_power, s->data_power);
+    }
     s->transfer = data->op->transfer(data->op, scope, stream, fft);
     return s->transfer != NULL;
+}
+
+static void set_values(wp_spectral *s, const double *point) {
+    for (size_t i = 0; i < s->learned_count; i++)
+        wp_set_value(&s->space, s->learned[i], exp(point[i]));
 }
 
 /* The priors' part of Q's spectrum goes to `gain`. */
 void wp_spectral_set(wp_spectral *s, const double *point) {
     const wp_problem *problem = s->space.problem;
     const size_t bins = problem->model.fft->bins;
-    for (size_t i = 0; i < s->learned_count; i++)
-        wp_set_value(&s->space, s->learned[i], exp(point[i]));
+    set_values(s, point);
     for (size_t j = 1; j < problem->term_count; j++)
         wp_combine(s->space.stream, bins, wp_term_factor(&s->space, j), problem->terms[j].power, 1,
                    j > 1 ? s->gain : NULL, s->gain);
@@ -57,8 +104,19 @@ static double energy(void *context, const double *point) {
     return (log_determinant + misfit) / 2 + wp_log_constant(&s->space);
 }
 
+/* The same, but for a constant. */
+static double pooled_energy(void *context, const double *point) {
+    wp_spectral *s = context;
+    set_values(s, point);
+    const double data = wp_term_factor(&s->space, 0), prior = wp_term_factor(&s->space, 1);
+    double sum = 0;
+    for (const wp_spectral_pool *p = s->pools; p < s->pools + s->pool_count; p++)
+        sum += p->count * log(prior + data * p->ratio) + p->power * data * prior / (prior + data * p->power_ratio);
+    return sum / 2 + wp_log_constant(&s->space);
+}
+
 wp_density wp_spectral_density(wp_spectral *s, double *start) {
-    wp_density density = {s->learned_count, .energy = energy, .context = s};
+    wp_density density = {s->learned_count, .energy = s->pools ? pooled_energy : energy, .context = s};
     for (size_t i = 0; i < s->learned_count; i++) {
         const wp_parameter *p = &s->space.problem->parameters[s->learned[i]];
         density.low[i] = log(p->least);

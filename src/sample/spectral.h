@@ -4,12 +4,21 @@
 #include "problem/preconditioner.h"
 #include "sample/quadrature.h"
 
+/* Under one prior a frequency enters the evidence only by the ratio of the operator's power to the prior's. So the
+ * frequencies whose ratios agree to 1% are pooled, at their mean ratio, which is exact to first order. */
+typedef struct {
+    double count, ratio;
+    double power, power_ratio; /* the data's, and the mean ratio weighted by it */
+} wp_spectral_pool;
+
 typedef struct {
     wp_workspace space;
     size_t learned[WP_MAX_PARAMETERS], learned_count; /* the parameters that a point's coordinates are the logs of */
     const float *transfer;
-    float *data_power; /* |the data's spectrum|^2 multiplicity / size */
+    float *data_power; /* |the data's spectrum|^2 multiplicity / size, if there are no pools */
     float *precision, *gain;
+    wp_spectral_pool *pools; /* on the host; NULL for a sum of priors */
+    size_t pool_count;
 } wp_spectral;
 
 /* Also asks for at most WP_MAX_DIMENSIONS learned scales, and no guess. */
