@@ -1,5 +1,6 @@
 #include "optimise/minimiser.h"
 
+#include "element/prox.h"
 #include "optimise/entropy.h"
 #include "optimise/settling.h"
 #include "optimise/terms.h"
@@ -38,15 +39,14 @@ const char *wp_mode_obstacle(const wp_problem *problem) {
 }
 
 typedef struct {
-    bool corner;  /* phi'' is unbounded, and only a proximal map finds the minimum */
-    bool cusp;    /* phi' is unbounded at a peak, and even the proximal map jumps */
-    bool concave; /* somewhere */
-    bool circulant;
+    bool corner; /* phi'' is unbounded, and only a proximal map finds the minimum */
+    bool cusp;   /* phi' is unbounded at a peak, and even the proximal map jumps */
+    bool cheap;  /* a turn of ADMM is one filter, and proximal maps in closed form */
 } character;
 
 static character characterise(const wp_workspace *space) {
     const wp_problem *problem = space->problem;
-    character c = {.circulant = problem->size == problem->grid_size};
+    character c = {.cheap = problem->size == problem->grid_size};
     for (size_t j = 0; j < problem->term_count; j++) {
         const wp_term *term = &problem->terms[j];
         const wp_potential p = wp_term_potential(space, j);
@@ -54,8 +54,7 @@ static character characterise(const wp_workspace *space) {
         c.cusp |= cusp;
         c.corner |= (p.form == WP_ROOT && p.a == 0) || (p.form == WP_POWER && !cusp) || p.form == WP_BETA ||
                     term->law == &wp_entropy_law;
-        c.concave |= !wp_potential_convex(&p);
-        c.circulant &= term->op->circulant;
+        c.cheap &= term->op->circulant && wp_shrinks_in_closed_form(p);
     }
     return c;
 }
@@ -65,7 +64,7 @@ static const wp_solver *fastest(const wp_problem *problem, character c) {
         return &wp_cg_solver;
     if (c.cusp)
         return &wp_lbfgs_solver;
-    return c.corner || problem->prior_count == 0 || (c.circulant && !c.concave) ? &wp_admm_solver : &wp_lbfgs_solver;
+    return c.corner || problem->prior_count == 0 || c.cheap ? &wp_admm_solver : &wp_lbfgs_solver;
 }
 
 static const wp_solver *choose_solver(wp_error *error, const wp_workspace *space, const wp_settings *settings) {
@@ -121,7 +120,10 @@ static bool solve_as_gaussian(wp_scope *scope, wp_workspace *space, float *x) {
     float *residual = wp_array_new(scope, space->stream, n), *work = wp_array_new(scope, space->stream, wp_cg_work(n));
     if (!wp_gaussian_init(scope, &gaussian, space))
         return false;
+    /* A pedestal would otherwise have to creep into the unseen margins. */
+    const double level = wp_flat_level(space, x);
     wp_fill(space->stream, n, 0, x);
+    wp_fill(space->stream, space->problem->grid_size, fabs(level) < 2 * space->problem->data_size ? level : 0, x);
     wp_gaussian_precondition(&gaussian);
     wp_gaussian_residual(&gaussian, x, NULL, residual);
     const wp_linear_system system = wp_gaussian_system(&gaussian);

@@ -1,9 +1,9 @@
 #include "optimise/settling.h"
 
-enum { LEAST_WINDOW = 6 };
+enum { LEAST_WINDOW = 6, LEAST_CLOCK = 40 };
 
-/* Relative to x: motion below this is rounding. */
-static const double ROUNDING = 2e-6;
+/* Relative to x: no more can be asked of float32. */
+static const double ROUNDING = 1e-6;
 
 double wp_noise_level(const wp_workspace *space) {
     const wp_term *data = &space->problem->terms[0];
@@ -60,13 +60,14 @@ bool wp_settled(wp_settling *s, size_t iterations, const float *x) {
     const double decay = s->window ? 2 * log(s->speed / speed) / (span + s->span) : 0;
     s->clock = fmin(s->clock + span, 2 * s->pace * (double)iterations);
     /* One window's fall may be a passing one. And a speed that does not fall is given twice the time so far. */
-    const double left = moved / fmin(expm1(span * fmax(fmin(decay, s->decay), 0.5 / s->clock)), 1);
-    s->allowed = fmax(s->goal.tolerance * fmin(fmax(spread, noise / 100), 100 * noise), rounding);
+    const double slowest = 0.5 / fmax(s->clock, LEAST_CLOCK * s->pace);
+    const double left = moved / fmin(expm1(span * fmax(fmin(decay, s->decay), slowest)), 1);
+    s->allowed = fmax(s->goal.tolerance * fmin(fmax(spread, noise / 100), fmax(100 * noise, spread / 30)), rounding);
     s->marked = iterations;
     s->window = window;
     s->span = span;
     s->speed = speed;
     s->decay = decay;
     wp_monitor_update(stream->monitor, "descending", 0, -1);
-    return left <= s->allowed || moved <= rounding;
+    return left <= s->allowed || moved <= rounding / 4;
 }

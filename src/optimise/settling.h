@@ -1,6 +1,6 @@
 /* The descents' stopping rule, which has no units. The speed of x is measured over windows that lengthen with the
  * run, and its decay is extrapolated to the distance that is left. That is compared with `tolerance` times a
- * yardstick: the deviation of the reported part of x, or 100 times the noise if that is less. */
+ * yardstick: the deviation of the reported part of x, or where the noise is very low up to 30 times less. */
 #pragma once
 
 #include "optimise/minimiser.h"

@@ -79,7 +79,8 @@ double wp_flat_level(const wp_workspace *space, float *x) {
     const wp_term *data = &space->problem->terms[0];
     const wp_operator *op = data->op;
     float *rows = space->work + op->work;
-    wp_fill(space->stream, op->columns, 1, x);
+    wp_fill(space->stream, op->columns, 0, x);
+    wp_fill(space->stream, space->problem->grid_size, 1, x);
     op->forward(op, space->stream, x, rows, space->work);
     return wp_dot(space->stream, op->rows, data->offset, data->precision) /
            wp_dot(space->stream, op->rows, rows, data->precision);

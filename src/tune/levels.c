@@ -102,7 +102,7 @@ const wp_rule_of_choice wp_norm_rule = {"max-norm", "no scale makes the norm as 
 const wp_rule_of_choice wp_misfit_rule = {"max-misfit", "no scale makes the misfit as small as --max-misfit; raise it",
                                           choose_by_misfit};
 const wp_rule_of_choice wp_discrepancy_rule = {
-    "discrepancy", "no scale gives a misfit as large as the noise's and no larger; check sigma, or use --tune evidence",
+    "discrepancy", "no scale makes the misfit match the noise; check sigma, or use another --tune",
     choose_by_discrepancy};
 const wp_rule_of_choice wp_lcurve_rule = {"lcurve", "the L-curve has no corner; use --tune evidence or gcv",
                                           choose_by_corner};

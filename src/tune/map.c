@@ -92,11 +92,10 @@ static bool tune_by_rule(wp_scope *scope, wp_minimiser *m, const wp_rule_of_choi
         return false;
     wp_shift_free_scales(&m->space, path.origin, choice.shift);
     wp_path_report(&path, rule->name, choice.shift, solution);
+    if (path.unsettled)
+        wp_give_up(solution, "a solve on the tuning curve did not converge; raise --iterations, or use another --tune");
     if (!choice.found)
         wp_give_up(solution, rule->failure);
-    if (path.unsettled)
-        wp_give_up(solution,
-                   "a solve on the tuning curve did not converge; raise --iterations, or use --tune evidence");
     return true;
 }
 

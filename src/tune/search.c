@@ -57,7 +57,7 @@ wp_choice wp_seek_minimum(wp_path *path, wp_score score) {
     double best = visit(path, score, 0);
     /* The tight side comes first: its solves are quick, and a minimum there spares the slow ones. */
     for (int way = -1; way <= 1; way += 2)
-        for (int k = way, rises = 0; abs(k) <= MOST_STRIDES && rises < RISES; k += way) {
+        for (int k = way, rises = 0; abs(k) <= MOST_STRIDES && rises < RISES && !path->unsettled; k += way) {
             if (k * STRIDE < path->low || k * STRIDE > path->high)
                 break;
             const double value = visit(path, score, k * STRIDE);
@@ -82,10 +82,13 @@ static wp_path_point excess(wp_path *path, wp_score score, double target, double
 wp_choice wp_seek_level(wp_path *path, wp_score score, bool rises, double target) {
     wp_path_point near = excess(path, score, target, 0), far = near;
     const double stride = (near.score < 0) == rises ? 2 * STRIDE : -2 * STRIDE;
-    while (near.score * far.score > 0) {
-        const double shift = fmin(fmax(near.shift + stride, path->low), path->high);
-        if (shift == near.shift)
-            return (wp_choice){shift, false};
+    for (double earlier_fall = 0; near.score * far.score > 0;) {
+        const double shift = fmin(fmax(near.shift + stride, path->low), path->high), fall = far.score - near.score;
+        /* The solves grow slow towards a floor, so one that lies above the target is not followed to the end. */
+        const bool levelling = near.score > 30 * fall && fall < earlier_fall / 2 && earlier_fall > 10 * LEVEL_ACCURACY;
+        if (shift == near.shift || (near.score > 0 && levelling) || path->unsettled)
+            return (wp_choice){near.shift, false};
+        earlier_fall = fall;
         far = near;
         near = excess(path, score, target, shift);
     }

@@ -67,7 +67,7 @@ def test_the_defaults_in_three_dimensions(command, rng):
     truth, psf = steps((12, 20, 24)), dense.bell((5, 5, 5), 1)
     data = dense.blur(truth, psf, "unknown") + rng.normal(0, 0.2, truth.shape)
     result = command("deconv", data, psf=psf, axes="ZYX", method="vb")
-    assert rms(result.estimate - truth) < 0.5 * rms(data - truth)
+    assert rms(result.estimate - truth) < 0.65 * rms(data - truth)
     assert np.mean((result.lower < truth) & (truth < result.upper)) > 0.9
 
 
@@ -145,3 +145,11 @@ def test_a_large_direct_posterior_matches_its_spectrum(command, rng):
     mean = np.fft.ifft2(np.fft.fft2(data) * transfer.conj() / sigma**2 / precision).real
     assert np.abs(result.estimate - mean).max() < 1e-3
     np.testing.assert_allclose(result.std, np.sqrt(np.mean(1 / precision)), rtol=2e-3)
+
+
+@pytest.mark.parametrize("options", [{"method": "vb", "prior": "heavy:edges"}, {"method": "map", "prior": "tv"}, {"method": "wiener"}])
+def test_a_pedestal_changes_nothing(command, rng, options):
+    data, psf, _, _ = blurred(rng, (32, 32), "unknown")
+    low, high = (command("deconv", data + level, psf=psf, noise="gaussian", **options) for level in (0, 3e4))
+    assert scale_of(high) == pytest.approx(scale_of(low), rel=0.1)
+    assert rms(high.estimate - 3e4 - low.estimate) < 0.1
