@@ -84,7 +84,9 @@ def test_counts_keep_their_bound(command, rng, method):
 def test_the_scale_of_a_law_that_is_no_mixture(command, rng):
     truth = rng.gamma(4, 2, 3000)
     options = {"method": "em", "noise": "gaussian:sigma=1", "prior": "gamma:identity:shape=4", "boundary": "zero"}
-    assert scale_of(command("deconv", truth + rng.normal(size=3000), psf=np.ones(1), **options)) == pytest.approx(2, 0.05)
+    assert scale_of(command("deconv", truth + rng.normal(size=3000), psf=np.ones(1), **options)) == pytest.approx(
+        2, 0.05
+    )
 
 
 def test_a_shape_is_learned(command, rng):
@@ -147,7 +149,9 @@ def test_a_large_direct_posterior_matches_its_spectrum(command, rng):
     np.testing.assert_allclose(result.std, np.sqrt(np.mean(1 / precision)), rtol=2e-3)
 
 
-@pytest.mark.parametrize("options", [{"method": "vb", "prior": "heavy:edges"}, {"method": "map", "prior": "tv"}, {"method": "wiener"}])
+@pytest.mark.parametrize(
+    "options", [{"method": "vb", "prior": "heavy:edges"}, {"method": "map", "prior": "tv"}, {"method": "wiener"}]
+)
 def test_a_pedestal_changes_nothing(command, rng, options):
     data, psf, _, _ = blurred(rng, (32, 32), "unknown")
     low, high = (command("deconv", data + level, psf=psf, noise="gaussian", **options) for level in (0, 3e4))

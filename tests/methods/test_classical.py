@@ -82,7 +82,9 @@ def test_richardson_lucy(command, rng, boundary):
     x = np.full(frame.size, counts.sum() / matrix.sum())
     for _ in range(12):
         x *= matrix.T @ (counts / (matrix @ x + 0.2)) / matrix.sum(0)
-    result = command("deconv", data, psf=psf, boundary=boundary, method="rl", iterations=12, noise="poisson:background=0.2")
+    result = command(
+        "deconv", data, psf=psf, boundary=boundary, method="rl", iterations=12, noise="poisson:background=0.2"
+    )
     np.testing.assert_allclose(result.estimate.ravel(), x[frame.ravel()], rtol=2e-3)
 
 
@@ -124,7 +126,9 @@ def test_maximum_entropy(command, rng, guessed):
     assert result.summary["priors"][0]["law"] == "entropy"
     assert rms(residual) == pytest.approx(0.3, rel=0.005)
     model = guess if guessed else data.mean()
-    np.testing.assert_allclose(result.estimate, model * np.exp(scale_of(result) * matrix.T @ residual / 0.09), rtol=0.01)
+    np.testing.assert_allclose(
+        result.estimate, model * np.exp(scale_of(result) * matrix.T @ residual / 0.09), rtol=0.01
+    )
 
 
 def test_maximum_entropy_learns_the_noise(command, rng):

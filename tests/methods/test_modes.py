@@ -123,7 +123,9 @@ def test_a_sum_around_a_guess(command, rng):
 
 def test_l1_has_exact_zeros(command, rng):
     matrix, data = tall_problem(rng)
-    x = command("linear", data, matrix=matrix, method="map", noise=GAUSSIAN, prior="laplace:identity:scale=0.002").estimate
+    x = command(
+        "linear", data, matrix=matrix, method="map", noise=GAUSSIAN, prior="laplace:identity:scale=0.002"
+    ).estimate
     expected = l1_minimum(matrix / 0.3, data / 0.3, np.eye(45) / 0.002)
     assert 5 < (x == 0).sum() == (np.abs(expected) < 1e-7).sum()
 
@@ -190,7 +192,9 @@ def test_units_change_nothing(command, rng, law):
 
 def test_a_short_descent_says_so(command, rng):
     data, psf, _, _ = blurred(rng, (12, 14), "unknown")
-    result = command("deconv", data, psf=psf, method="map", noise=GAUSSIAN, prior="tv:scale=1", iterations=3, status=(3,))
+    result = command(
+        "deconv", data, psf=psf, method="map", noise=GAUSSIAN, prior="tv:scale=1", iterations=3, status=(3,)
+    )
     assert not result.summary["converged"]
     assert "--iterations" in result.stderr
 

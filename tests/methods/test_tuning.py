@@ -100,7 +100,9 @@ def test_bounded_norm_and_misfit(command, rng):
         assert rms(result.estimate - ridge(matrix, np.eye(45), weight) @ data) < 1e-4
     loose = command("linear", data, matrix=matrix, method="tikhonov", max_norm=1e3).estimate
     assert rms(loose - np.linalg.pinv(matrix) @ data) < 1e-3
-    assert "--max-misfit" in command("linear", data, matrix=matrix, method="tikhonov", max_misfit=0.1, status=(3,)).stderr
+    assert (
+        "--max-misfit" in command("linear", data, matrix=matrix, method="tikhonov", max_misfit=0.1, status=(3,)).stderr
+    )
 
 
 @pytest.mark.parametrize("rule", ["evidence", "gcv", "cv", "discrepancy"])

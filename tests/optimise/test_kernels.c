@@ -54,7 +54,7 @@ static void assert_proximal(wp_split job) {
 }
 
 TEST(laws_of_a_difference) {
-    const wp_potential potentials[] = {{WP_QUADRATIC},
+    const wp_potential potentials[] = {{.form = WP_QUADRATIC},
                                        {WP_ROOT, .b = 0.5F},
                                        {WP_ROOT, .a = 0.3F, .skew = 0.6F},
                                        {WP_HUBER, .a = 0.4F},
@@ -67,8 +67,10 @@ TEST(laws_of_a_difference) {
 }
 
 TEST(laws_of_positive_values) {
-    const wp_potential potentials[] = {
-        {WP_POWER, .a = 1, .b = 2, .c = 1}, {WP_BETA, .a = 1, .b = 2}, {WP_POISSON, .a = 2, .b = 0.1F}, {WP_QUADRATIC}};
+    const wp_potential potentials[] = {{WP_POWER, .a = 1, .b = 2, .c = 1},
+                                       {WP_BETA, .a = 1, .b = 2},
+                                       {WP_POISSON, .a = 2, .b = 0.1F},
+                                       {.form = WP_QUADRATIC}};
     for (size_t i = 0; i < WP_COUNT(potentials); i++) {
         wp_split job = job_of(potentials[i], 1);
         float *offset = (float *)job.term.offset;
@@ -81,14 +83,14 @@ TEST(laws_of_positive_values) {
 }
 
 TEST(bounds) {
-    wp_split job = job_of((wp_potential){WP_ROOT}, 1);
+    wp_split job = job_of((wp_potential){.form = WP_ROOT}, 1);
     job.low = -0.3F;
     job.high = 0.6F;
     assert_proximal(job);
 }
 
 TEST(a_turn_on_groups) {
-    wp_split job = job_of((wp_potential){WP_ROOT}, PARTS);
+    wp_split job = job_of((wp_potential){.form = WP_ROOT}, PARTS);
     const float *before = normals(PARTS * SIZE), *rows = normals(PARTS * SIZE), *offset = job.term.offset;
     job.term.grouped = true;
     job.peek = false;
