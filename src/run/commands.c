@@ -24,11 +24,6 @@ const wp_option wp_data_options[] = {
     {0},
 };
 
-const wp_instrument *wp_instrument_at(size_t index) {
-    static const wp_instrument *const instruments[] = {&wp_deconv, &wp_sim, &wp_linear};
-    return index < WP_COUNT(instruments) ? instruments[index] : NULL;
-}
-
 bool wp_task_at(size_t index, wp_task *task) {
     static const wp_task *const others[] = {&wp_simulate_task, &wp_demo_task};
     for (size_t i = 0; wp_instrument_at(i); i++)
