@@ -44,13 +44,13 @@ bool wp_maximise_evidence(wp_error *error, wp_workspace *space, const wp_request
                           wp_solution *solution);
 
 /* Tells the solution whether the fit had settled. */
-void wp_variational_verdict(const wp_variational *fit, wp_solution *solution);
+void wp_variational_verdict(const wp_variational *v, wp_solution *solution);
 
 /* One step of each learned parameter. Returns whether they have all come to rest. */
-bool wp_climb_evidence(wp_variational *fit, double gain);
+bool wp_climb_evidence(wp_variational *v, double gain);
 
 /* The derivative of -log evidence in the free scales' logarithm, in the last round. */
-double wp_evidence_slope(wp_variational *fit);
+double wp_evidence_slope(wp_variational *v);
 
 /* Newton's step in a parameter's logarithm, on log Z plus the energy at x. */
 double wp_joint_step(wp_workspace *space, size_t parameter, const float *x);

@@ -1,7 +1,7 @@
 #include "optimise/terms.h"
 
 const wp_law *wp_builtin_law(const char *name) {
-    return wp_law_find(NULL, &(wp_settings){0}, name);
+    return wp_law_find(&(wp_scope){0}, &(wp_settings){0}, name);
 }
 
 bool wp_term_is_identity(const wp_term *term) {

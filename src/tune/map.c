@@ -30,15 +30,15 @@ static bool has_free_scale(const wp_problem *problem) {
 /* `rule` is NULL for the evidence. */
 static bool find_rule(wp_error *error, const wp_problem *problem, const wp_settings *settings,
                       const wp_rule_of_choice **rule) {
-    static const wp_rule_of_choice *const rules[] = {&wp_gcv_rule,         &wp_cv_rule,   &wp_lcurve_rule,
-                                                     &wp_discrepancy_rule, &wp_norm_rule, &wp_misfit_rule};
+    static const wp_rule_of_choice *const rules[] = {
+        &wp_gcv_rule, &wp_cv_rule, &wp_lcurve_rule, &wp_discrepancy_rule, &wp_norm_rule, &wp_misfit_rule, NULL};
     const int given = wp_setting_given(settings, "tune") + wp_setting_given(settings, "max-norm") +
                       wp_setting_given(settings, "max-misfit");
     const bool entropy = problem->terms[1].law == &wp_entropy_law;
     if (given > 1)
         return wp_refuse(error, "--tune, --max-norm and --max-misfit each choose the scale; give one of them");
     *rule = entropy && !given ? &wp_discrepancy_rule : NULL;
-    for (size_t i = 0; i < WP_COUNT(rules); i++)
+    for (size_t i = 0; rules[i]; i++)
         if (wp_setting_is(settings, "tune", rules[i]->name) || wp_setting_given(settings, rules[i]->name))
             *rule = rules[i];
     if (entropy && !*rule)

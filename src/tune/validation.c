@@ -105,11 +105,11 @@ static double cv_at(void *context, wp_path *path, double shift) {
 static float *deal_folds(wp_scope *scope, const wp_request *request, size_t rows, size_t count) {
     wp_scope local = wp_scope_open(scope->error);
     wp_random random = request->random;
-    wp_draws draws = wp_draws_start(&random);
+    const wp_random key = wp_random_next(&random);
     float *folds = WP_NEW(&local, float, rows + count);
     for (size_t first = 0; folds && first < rows; first += count)
         for (size_t k = 0; k < count; k++) {
-            draws = (wp_draws){draws.key, first + k, 0};
+            wp_draws draws = {key, first + k, 0};
             const size_t other = first + (size_t)(wp_next_uniform(&draws) * (double)(k + 1));
             folds[first + k] = folds[other];
             folds[other] = (float)k;

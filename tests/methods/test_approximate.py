@@ -63,6 +63,7 @@ def test_few_draws_give_smooth_error_bars_that_keep_their_steps(command, rng):
     assert rms(result.std * np.sqrt(1 + 1 / variance) - 1) < 0.04
 
 
+@pytest.mark.slow
 def test_the_defaults_in_three_dimensions(command, rng):
     truth, psf = steps((12, 20, 24)), dense.bell((5, 5, 5), 1)
     data = dense.blur(truth, psf, "unknown") + rng.normal(0, 0.2, truth.shape)

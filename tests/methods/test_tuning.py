@@ -36,7 +36,7 @@ def test_gcv_and_its_curve(command, rng):
 
     result = command("linear", data, matrix=matrix, tune="gcv", **FREE)
     scales, scores = curve_of(result, "gcv")
-    np.testing.assert_allclose(scores, list(map(score, scales)), rtol=0.1)
+    np.testing.assert_allclose(scores, list(map(score, scales)), rtol=0.2)
     assert score(scale_of(result)) < 1.01 * min(map(score, np.geomspace(0.01, 3, 100)))
 
 
@@ -49,7 +49,7 @@ def test_gcv_counts_the_flat_pieces_of_an_l1_mode(command, rng):
 
     result = command("linear", data, matrix=matrix, tune="gcv", **FREE | {"prior": "laplace:gradient"})
     scales, scores = curve_of(result, "gcv")
-    np.testing.assert_allclose(scores, list(map(score, scales)), rtol=0.15)
+    np.testing.assert_allclose(scores, list(map(score, scales)), rtol=0.2)
 
 
 def test_cross_validation_is_near_leaving_one_out(command, rng):

@@ -61,9 +61,11 @@ static void shrinkage(const run *r, float *restrict q) {
         bisect(r, t);
         EACH(i) q[i] = t[i] / q[i];
     } else if (p.form == WP_ROOT) {
-        EACH(i) q[i] = wp_shrinkage(WP_ROOT, p, softness * r->gain[i], q[i]);
+        for (size_t i = 0; i < n; i++)
+            q[i] = wp_shrinkage(WP_ROOT, p, softness * r->gain[i], q[i]);
     } else if (p.form == WP_HUBER) {
-        EACH(i) q[i] = wp_shrinkage(WP_HUBER, p, softness * r->gain[i], q[i]);
+        for (size_t i = 0; i < n; i++)
+            q[i] = wp_shrinkage(WP_HUBER, p, softness * r->gain[i], q[i]);
     } else {
         EACH(i) q[i] = wp_shrinkage(WP_QUADRATIC, p, softness * r->gain[i], q[i]);
     }
@@ -76,7 +78,7 @@ static void signed_prox(const run *r, const float *v, float *restrict z) {
     float sign[WP_RUN];
     EACH(i) {
         const float from = (v[i] - offset[i]) * sqrtf(r->gain[i]) + push * r->gain[i];
-        sign[i] = one_sided | (from >= 0) ? 1 : -1;
+        sign[i] = (one_sided | (from >= 0)) ? 1 : -1;
         z[i] = sign[i] * from;
     }
     bisect(r, z);
