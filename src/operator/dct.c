@@ -48,7 +48,7 @@ static const size_t *axis_frequencies(wp_scope *scope, const wp_stream *stream, 
             wp_fill(stream, 1, 1, impulse + lag * stride);
         const float *phases = wp_download(&local, stream, wp_spectrum_new(&local, stream, fft, impulse), 2 * fft->bins);
         for (size_t bin = 0; phases && bin < fft->bins; bin++) {
-            const double turns = -atan2(phases[fft->bins + bin], phases[bin]) / (2 * M_PI);
+            const double turns = -atan2f(phases[fft->bins + bin], phases[bin]) / (2 * M_PI);
             const double miss = remainder(turns - (double)(frequencies[bin] * lag % n) / (double)n, 1);
             frequencies[bin] = (frequencies[bin] + (size_t)lround((1 + miss / (double)lag) * (double)n)) % n;
         }
@@ -112,7 +112,7 @@ static void build(wp_scope *scope, wp_scope *local, const wp_stream *stream, dct
                           axis_frequencies(local, stream, fft, n[2], 1)};
     const float *multiplicity = wp_download(local, stream, fft->multiplicity, fft->bins);
     triplets t = {0, WP_NEW(local, uint32_t, most), WP_NEW(local, uint32_t, most), WP_NEW(local, float, most)};
-    if (!wp_scope_ok(local))
+    if (!wp_scope_ok(local) || !k[0] || !k[1] || !k[2])
         return;
     for (size_t i = 0; i < size; i++) {
         const size_t line = reordered_place(i / n[2] / n[1], n[0]) * n[1] + reordered_place(i / n[2] % n[1], n[1]);

@@ -23,7 +23,7 @@ static const wp_option options[] = {
 
 void wp_declare_solve(wp_settings *settings, const wp_instrument *instrument) {
     wp_settings_declare(settings, wp_data_options);
-    for (size_t i = 0; i < WP_COUNT(instrument->options); i++)
+    for (size_t i = 0; i < WP_INSTRUMENT_TABLES; i++)
         wp_settings_declare(settings, instrument->options[i]);
     wp_settings_declare(settings, wp_common_options);
     wp_settings_declare(settings, wp_assumption_options);
