@@ -184,15 +184,16 @@ static bool wants_sites(const wp_ensemble *ensemble) {
 bool wp_choose_hidden_moves(wp_error *error, wp_ensemble *ensemble) {
     const wp_problem *problem = ensemble->problem;
     const wp_law *law = problem->terms[1].law;
-    if (!law->hidden && !wants_sites(ensemble))
+    if (!law->hidden) {
+        const wp_move *const moves[] = {&site_move,         &wp_start_move, &wp_solve_move, &wp_glide_move,
+                                        &wp_parameter_move, &wp_map_move,   &wp_flow_move};
+        if (wants_sites(ensemble))
+            memcpy(ensemble->moves, moves, sizeof moves);
         return true;
-    if (!law->hidden || wp_hidden_law_gaussian(law->hidden)) {
-        const wp_move *const moves[] = {law->hidden ? &label_move : &site_move,
-                                        &wp_solve_move,
-                                        &wp_glide_move,
-                                        &wp_parameter_move,
-                                        &wp_map_move,
-                                        &wp_flow_move};
+    }
+    if (wp_hidden_law_gaussian(law->hidden)) {
+        const wp_move *const moves[] = {&label_move,        &wp_solve_move, &wp_glide_move,
+                                        &wp_parameter_move, &wp_flow_move,  &wp_map_move};
         memcpy(ensemble->moves, moves, sizeof moves);
         return ensemble->tuning.glides || ensemble->tuning.solve_period ||
                wp_refuse(error, "no move can sample %s with this noise, these bounds and this --sampler; leave one out",

@@ -73,6 +73,7 @@ def test_a_dictionary_gives_point_estimates_of_the_image(command, overcomplete, 
     np.testing.assert_allclose(result.estimate, means @ atoms.T, atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_worked_example():
     package = {"PYTHONPATH": str(ROOT / "python")}
     example = [sys.executable, ROOT / "examples/compressed_sensing.py"]

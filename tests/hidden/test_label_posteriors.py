@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy import fft, special, stats
 
+pytestmark = pytest.mark.slow
+
 SIGMA = 0.4
 LONG = {"draws": 8000, "warmup": 300, "status": (0, 3)}
 
