@@ -61,7 +61,7 @@ static double expected_activity(const learner *l, double square) {
     const wp_term *data = &problem->terms[0];
     const wp_fft *fft = problem->model.fft;
     const wp_stream *stream = l->space.stream;
-    const double strength = data->level * wp_term_factor(&l->space, 0);
+    const double strength = l->gaussian.curvature.levels[0] * wp_term_factor(&l->space, 0);
     wp_combine(stream, fft->bins, strength, data->power, 1 / square, problem->terms[1].power, l->spectrum);
     wp_apply(stream, fft->bins, WP_MAP_RECIPROCAL, l->spectrum, strength, l->spectrum);
     wp_multiply(stream, fft->bins, data->power, l->spectrum, l->spectrum);
@@ -91,7 +91,6 @@ static void weigh_textured(const learner *l, float *activity, double *informed) 
 static void weigh_piecewise(const learner *l, float *activity) {
     const wp_stream *stream = l->space.stream;
     const wp_problem *problem = l->space.problem;
-    const wp_term *data = &problem->terms[0];
     const size_t n = problem->grid_size;
     /* The noise as a flat piece feels it. */
     wp_pointwise weigh = wp_term_job(&l->space, 0, WP_WEIGH);
@@ -100,7 +99,7 @@ static void weigh_piecewise(const learner *l, float *activity) {
     wp_fill(stream, n, 1, l->cg_work);
     weigh.precision = NULL;
     wp_term_through(&l->space, 0, &weigh, l->cg_work, l->residual);
-    const double variance = (double)n / (data->level * wp_sum(stream, n, l->residual));
+    const double variance = (double)n / (l->gaussian.curvature.levels[0] * wp_sum(stream, n, l->residual));
     wp_scale(stream, n, 1 / variance, activity, activity);
     wp_apply(stream, n, WP_MAP_ADD, activity, FLAT * FLAT, activity);
     wp_apply(stream, n, WP_MAP_POWER, activity, -PIECEWISE_POWER, activity);
@@ -128,6 +127,10 @@ bool wp_learn_local_scales(wp_error *error, const wp_stream *stream, const wp_pr
     learner l;
     float *precision = wp_array_new(&local, stream, wp_term_weights(&problem->terms[1]));
     const bool started = precision && start(&local, stream, problem, &l);
+    if (started) {
+        wp_gaussian_weigh(&l.gaussian, mean, WP_STIFFNESS, 0);
+        wp_gaussian_measure(&l.gaussian);
+    }
     for (int round = 0; started && !wp_monitor_stopped(stream->monitor); round++) {
         measure_activity(&l, mean, weights);
         if (texture == WP_TEXTURED)

@@ -15,12 +15,17 @@ bool wp_preconditioner_init(wp_scope *scope, wp_preconditioner *p, const wp_work
     return wp_scope_ok(scope);
 }
 
+double wp_circulant_diagonal(const wp_workspace *space, const double *levels) {
+    double mean = 0;
+    for (size_t j = 0; j < space->problem->term_count; j++)
+        mean += levels[j] * wp_term_factor(space, j) * space->problem->terms[j].mean_power;
+    return mean;
+}
+
 double wp_circulant_spectrum(const wp_workspace *space, const double *levels, double ridge, float *spectrum) {
     const wp_problem *problem = space->problem;
     const size_t bins = problem->model.fft->bins;
-    double mean = ridge;
-    for (size_t j = 0; j < problem->term_count; j++)
-        mean += levels[j] * wp_term_factor(space, j) * problem->terms[j].mean_power;
+    const double mean = ridge + wp_circulant_diagonal(space, levels);
     wp_fill(space->stream, bins, ridge + FLOOR * mean, spectrum);
     for (size_t j = 0; j < problem->term_count; j++)
         wp_add(space->stream, bins, levels[j] * wp_term_factor(space, j), problem->terms[j].power, spectrum);

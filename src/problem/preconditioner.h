@@ -23,6 +23,9 @@ typedef struct {
 
 bool wp_preconditioner_init(wp_scope *scope, wp_preconditioner *p, const wp_workspace *space);
 
+/* The sum of level factor mean_power, at the workspace's scales. */
+double wp_circulant_diagonal(const wp_workspace *space, const double *levels);
+
 /* spectrum = ridge + the sum of level factor power, at the workspace's scales. Returns its mean. */
 double wp_circulant_spectrum(const wp_workspace *space, const double *levels, double ridge, float *spectrum);
 

@@ -20,5 +20,13 @@ wp_data_spread wp_measure_spread(const wp_problem *problem) {
     }
     qsort(sample, count, sizeof *sample, by_value);
     const double spread = ((double)sample[count * 9 / 10] - sample[count / 10]) / 2.56 / problem->data_unit;
-    return (wp_data_spread){sample[count / 2] / problem->data_unit, spread > 0 ? spread : 0.1 * problem->data_size};
+    const double median = sample[count / 2];
+    double squares = 0, measured = 0;
+    for (size_t i = 0; i < n; i++) {
+        const double distance = problem->model.data[i] - median;
+        squares += isfinite(distance) ? distance * distance : 0;
+        measured += isfinite(distance);
+    }
+    const double deviation = squares > 0 ? sqrt(squares / measured) / problem->data_unit : problem->data_size;
+    return (wp_data_spread){median / problem->data_unit, spread > 0 ? spread : deviation, deviation};
 }

@@ -6,6 +6,7 @@
 /* In the problem's units. */
 typedef struct {
     double median, spread;
+    double deviation; /* the plain one, which outliers and stars do move */
 } wp_data_spread;
 
 wp_data_spread wp_measure_spread(const wp_problem *problem);

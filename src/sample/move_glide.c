@@ -28,7 +28,9 @@ static void note_curvature(wp_chain *chain) {
     const wp_fold fold = chain->ensemble->tuning.fold;
     wp_gaussian_weigh(&chain->gaussian, chain->x, WP_STIFFNESS, 0);
     wp_gaussian_measure(&chain->gaussian);
-    wp_add(&chain->stream, problem->size, 1, chain->gaussian.curvature.diagonal, chain->curvature_sum);
+    /* Each diagonal counts relative to its own circulant's, since the scales may differ from one to the next. */
+    const double typical = wp_circulant_diagonal(&chain->space, chain->gaussian.curvature.levels);
+    wp_add(&chain->stream, problem->size, 1 / typical, chain->gaussian.curvature.diagonal, chain->curvature_sum);
     for (size_t j = 0; j < problem->term_count; j++)
         chain->experience.levels[j] += chain->gaussian.curvature.levels[j];
     chain->experience.curvatures++;
@@ -88,12 +90,28 @@ static void adapt(wp_chain *chain, double change) {
     chain->experience.log_steps += log(chain->step);
 }
 
-static void glide(wp_chain *chain) {
+/* In the arrays of the solves' preconditioner, which is made afresh for each solve. */
+static wp_preconditioner present_mass(wp_chain *chain) {
     const wp_ensemble *ensemble = chain->ensemble;
     const wp_tuning *tuning = &ensemble->tuning;
     wp_preconditioner mass = ensemble->mass;
     mass.gain = chain->gaussian.preconditioner.gain;
     wp_preconditioner_set_spectrum(&mass, &chain->space, tuning->levels, tuning->ridge);
+    if (mass.local) {
+        /* Like the circulant part, E follows the scales as they now are. */
+        const size_t n = chain->space.problem->size, grid = chain->space.problem->grid_size;
+        mass.extra = chain->gaussian.preconditioner.extra;
+        wp_scale(&chain->stream, grid, ensemble->mass.diagonal / mass.diagonal, ensemble->mass.extra, mass.extra);
+        wp_copy(&chain->stream, n - grid, ensemble->mass.extra + grid, mass.extra + grid);
+    }
+
+    return mass;
+}
+
+static void glide(wp_chain *chain) {
+    const wp_ensemble *ensemble = chain->ensemble;
+    const wp_tuning *tuning = &ensemble->tuning;
+    const wp_preconditioner mass = present_mass(chain);
 
     /* With no solves, long trajectories have to reach the loosest directions. */
     wp_draws draws = wp_draws_start(&chain->random);
@@ -149,13 +167,14 @@ static void set_mass(wp_ensemble *ensemble, const wp_experience *pooled) {
     const size_t n = ensemble->problem->size;
     wp_curvature mean = {.diagonal = first->scratch[0], .varies = first->gaussian.curvature.varies};
     tuning->ridge = pooled->ridge / pooled->curvatures;
-    wp_fill(&first->stream, n, tuning->ridge, mean.diagonal);
-    for (wp_chain *chain = first; chain < first + ensemble->options.chains; chain++) {
-        wp_add(&first->stream, n, 1 / pooled->curvatures, chain->curvature_sum, mean.diagonal);
-        wp_fill(&first->stream, n, 0, chain->curvature_sum);
-    }
     for (size_t j = 0; j < ensemble->problem->term_count; j++)
         tuning->levels[j] = pooled->levels[j] / pooled->curvatures;
+    const double typical = wp_circulant_diagonal(&first->space, tuning->levels);
+    wp_fill(&first->stream, n, tuning->ridge, mean.diagonal);
+    for (wp_chain *chain = first; chain < first + ensemble->options.chains; chain++) {
+        wp_add(&first->stream, n, typical / pooled->curvatures, chain->curvature_sum, mean.diagonal);
+        wp_fill(&first->stream, n, 0, chain->curvature_sum);
+    }
     wp_preconditioner_set_spectrum(&ensemble->mass, &first->space, tuning->levels, tuning->ridge);
     wp_preconditioner_set_local(&ensemble->mass, &first->space, &mean);
 }

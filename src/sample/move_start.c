@@ -23,7 +23,7 @@ static void scatter_values(wp_chain *chain) {
     }
 }
 
-/* From a flat image at the data's median, outliers stand out before anything has been fitted to them. */
+/* The flat image that best explains the data's median. From 0, a high pedestal would take many sweeps to fill. */
 static void start_flat(wp_chain *chain, wp_data_spread data) {
     wp_workspace *space = &chain->space;
     const wp_problem *problem = space->problem;
@@ -35,6 +35,12 @@ static void start_flat(wp_chain *chain, wp_data_spread data) {
         data.median * wp_sum(&chain->stream, op->rows, rows) / fmax(wp_dot(&chain->stream, op->rows, rows, rows), 1);
     wp_fill(&chain->stream, problem->grid_size, level, chain->x);
     wp_copy(&chain->stream, problem->size, chain->x, chain->free);
+    }
+
+/* Against the flat image, outliers stand out before anything has been fitted to them. */
+static void start_robust(wp_chain *chain, wp_data_spread data) {
+    wp_workspace *space = &chain->space;
+    const wp_problem *problem = space->problem;
     wp_set_value(space, 0, fmax(space->values[0], data.spread));
     for (size_t j = 1; j <= problem->prior_count; j++) {
         const size_t scale = problem->terms[j].first_key;
@@ -51,13 +57,18 @@ static bool start(wp_scope *scope, wp_chain *chain) {
     scatter_values(chain);
     if (problem->start)
         return true;
+    const wp_data_spread data = wp_measure_spread(problem);
     for (size_t j = 1; j <= problem->prior_count; j++) {
         const size_t scale = problem->terms[j].first_key;
-        if (problem->parameters[scale].standing == WP_FIXED && !is_convex(space, j))
-            wp_set_value(space, scale, fmax(space->values[scale], 0.1 * problem->data_size));
+        const wp_parameter *p = &problem->parameters[scale];
+        if (p->standing == WP_FIXED && !is_convex(space, j))
+            wp_set_value(space, scale, fmax(p->value, data.deviation / 2));
+        else if (p->standing == WP_LEARNED && problem->terms[j].transform.mix.identity == 0)
+            wp_set_value(space, scale, fmax(space->values[scale] * fmin(data.deviation / p->value, 1), p->least));
     }
+    start_flat(chain, data);
     if (!(problem->terms[0].law->traits & (WP_LAW_GAUSSIAN | WP_LAW_UNSCALED)))
-        start_flat(chain, wp_measure_spread(problem));
+        start_robust(chain, data);
     return true;
 }
 
