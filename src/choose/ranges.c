@@ -1,5 +1,7 @@
 #include "choose/ranges.h"
 
+#include "problem/spread.h"
+
 enum { DATA_PER_LEARNED_VALUE = 4 };
 
 static bool is_constant(const wp_model *model) {
@@ -37,7 +39,7 @@ static double weakest_response(const wp_problem *problem, const wp_term *term) {
     return fmin(response, 1 / sqrt((double)problem->grid_size));
 }
 
-void wp_raise_scale_floors(wp_problem *problem) {
+void wp_set_scale_ranges(wp_problem *problem) {
     const wp_term *data = &problem->terms[0];
     const double gain = problem->parameters[0].value;
     const double noise = data->law->traits & WP_LAW_UNSCALED ? gain : gain / sqrt(fmax(data->mean_power, 1));
@@ -46,6 +48,8 @@ void wp_raise_scale_floors(wp_problem *problem) {
         if (scale->standing == WP_FIXED || problem->terms[j].law->traits & WP_LAW_HIDDEN)
             continue;
         scale->least = fmax(scale->least, noise * fmax(0.1 * weakest_response(problem, &problem->terms[j]), 1e-4));
+        if (!problem->start && problem->terms[j].transform.mix.identity == 0)
+            scale->value = fmin(scale->value, wp_measure_spread(problem).deviation / 2);
         scale->value = fmax(scale->value, scale->least);
     }
 }

@@ -9,15 +9,60 @@
 /* With fewer data there is too little to choose by, and `auto` stays heavy:edges with Gaussian noise. */
 enum { LEAST_DATA = 100 };
 
-/* Rough values of the scales, the noise's variance, and a rough mean. */
-static bool run_pilot(wp_scope *scope, wp_problem *problem, const wp_request *request, bool auto_noise, bool camera,
+typedef struct {
+    bool noise, camera, prior;
+} open_questions;
+
+/* Gives rough values of the scales, the noise's variance, and a rough mean. */
+static bool run_pilot(wp_scope *scope, wp_problem *problem, const wp_request *request, open_questions open,
                       float *mean) {
     wp_scope local = wp_scope_open(scope->error);
     wp_ensemble *pilot = wp_pilot_new(&local, problem, request, 0);
     if (pilot && wp_pilot_approach(scope->error, pilot, WP_APPROACH) &&
-        (!(auto_noise || camera) || wp_settle_noise(scope, problem, pilot, auto_noise)) &&
+        (!(open.noise || open.camera) || wp_settle_noise(scope, problem, pilot, open.noise)) &&
         wp_pilot_hand_over(scope, pilot, problem))
         wp_copy(request->stream, problem->size, pilot->record.centre, mean);
+    wp_scope_close(&local);
+    return wp_scope_ok(scope);
+}
+
+static bool explore(wp_scope *scope, wp_problem *problem, const wp_request *request, open_questions open) {
+    wp_scope local = wp_scope_open(scope->error);
+    float *mean = wp_array_new(&local, request->stream, problem->size);
+    if (!problem->choices && (open.noise || open.prior))
+        problem->choices = wp_json_own(scope, json_object());
+    if (mean && run_pilot(scope, problem, request, open, mean) && open.prior)
+        wp_choose_prior(scope, problem, request, mean);
+    wp_scope_close(&local);
+    return wp_scope_ok(scope);
+}
+
+/* The pilot's moves ignore the bounds, and a negative mean count makes no sense. So for its length, counts are taken
+ * as Gaussian with the variance count + 1. */
+static bool explore_counts(wp_scope *scope, wp_problem *problem, const wp_request *request, open_questions open) {
+    const wp_stream *stream = request->stream;
+    const wp_term counts = problem->terms[0];
+    const wp_parameter gain = problem->parameters[0], background = problem->parameters[1];
+    const size_t n = counts.op->rows;
+    wp_law gaussian = *counts.law;
+    gaussian.traits = WP_LAW_GAUSSIAN | WP_LAW_EVEN;
+    gaussian.potential = NULL;
+    wp_scope local = wp_scope_open(scope->error);
+    float *precision = wp_array_new(&local, stream, n), *offset = wp_array_new(&local, stream, n);
+    if (precision && offset) {
+        wp_apply(stream, n, WP_MAP_ADD, counts.offset, gain.value, precision);
+        wp_apply(stream, n, WP_MAP_RECIPROCAL, precision, gain.value, precision);
+        if (counts.precision)
+            wp_multiply(stream, n, counts.precision, precision, precision);
+        wp_apply(stream, n, WP_MAP_ADD, counts.offset, -background.value, offset);
+        problem->terms[0].law = &gaussian;
+        problem->terms[0].offset = offset;
+        problem->parameters[1].standing = WP_FIXED;
+        if (wp_term_set_precision(&local, stream, problem, &problem->terms[0], precision))
+            explore(scope, problem, request, open);
+    }
+    problem->terms[0] = counts;
+    problem->parameters[1] = background;
     wp_scope_close(&local);
     return wp_scope_ok(scope);
 }
@@ -25,20 +70,20 @@ static bool run_pilot(wp_scope *scope, wp_problem *problem, const wp_request *re
 bool wp_settle(wp_scope *scope, wp_problem *problem, const wp_assumptions *assumptions, const wp_request *request) {
     const wp_term *data = &problem->terms[0];
     const bool enough = data->count >= LEAST_DATA, hidden = wp_problem_any(problem, WP_LAW_HIDDEN);
-    const bool camera = data->law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(data->law) > 1;
-    const bool auto_noise = assumptions->auto_noise && enough && !problem->model.variance;
-    const bool auto_prior = assumptions->auto_prior && enough;
+    const bool counts = data->law->traits & WP_LAW_UNSCALED, noise_settled = problem->start != NULL;
+    const open_questions open = {
+        .noise = !noise_settled && assumptions->auto_noise && enough && !problem->model.variance,
+        .camera = !noise_settled && data->law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(data->law) > 1,
+        .prior = assumptions->auto_prior && enough};
     if (!wp_check_learnable(scope->error, problem))
         return false;
-    wp_raise_scale_floors(problem);
-    if (camera || auto_noise || auto_prior) {
-        wp_scope local = wp_scope_open(scope->error);
-        float *mean = wp_array_new(&local, request->stream, problem->size);
-        problem->choices = auto_noise || auto_prior ? wp_json_own(scope, json_object()) : NULL;
-        if (mean && run_pilot(scope, problem, request, auto_noise, camera, mean) && auto_prior)
-            wp_choose_prior(scope, problem, request, mean);
-        wp_scope_close(&local);
-        wp_raise_scale_floors(problem);
-    }
-    return wp_scope_ok(scope) && (hidden || wp_fit_priors(scope, problem, assumptions, request));
+    wp_set_scale_ranges(problem);
+    if (counts && !hidden)
+        explore_counts(scope, problem, request, open);
+    else if (open.noise || open.camera || open.prior)
+        explore(scope, problem, request, open);
+    if (!wp_scope_ok(scope))
+        return false;
+    wp_set_scale_ranges(problem);
+    return hidden || wp_fit_priors(scope, problem, assumptions, request);
 }

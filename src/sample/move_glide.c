@@ -60,8 +60,9 @@ static double force(wp_chain *chain, const float *free, float *x, bool with_ener
     return energy;
 }
 
-/* Moves `position` along a trajectory of an even number of stages, and returns the change in the total energy. */
-static double travel(wp_chain *chain, const wp_preconditioner *mass, size_t stages, double step, float *position) {
+/* Moves `position` along a trajectory of an even number of stages, and returns the change in the total energy.
+ * `fall` gets how far the potential energy fell. */
+static double travel(wp_chain *chain, const wp_preconditioner *mass, size_t stages, double step, float *position, double *fall) {
     const wp_stream *stream = &chain->stream;
     const size_t n = chain->space.problem->size;
     float *velocity = chain->scratch[1], *gradient = chain->scratch[2], *pull = chain->scratch[3];
@@ -75,6 +76,7 @@ static double travel(wp_chain *chain, const wp_preconditioner *mass, size_t stag
         change -=
             kick / 2 * stream->backend->leap(stream, n, kick, last ? 0 : step, gradient, pull, velocity, position);
         change += first ? -energy : last ? energy : 0;
+        *fall += first ? energy : last ? -energy : 0;
         if (!isfinite(change) || wp_monitor_stopped(stream->monitor))
             return INFINITY;
     }
@@ -123,7 +125,10 @@ static void glide(wp_chain *chain) {
 
     float *position = chain->scratch[0];
     wp_copy(&chain->stream, chain->space.problem->size, chain->free, position);
-    const double change = travel(chain, &mass, stages, step, position);
+    double fall = 0, change = travel(chain, &mass, stages, step, position, &fall);
+    /* Far from equilibrium, as after clipping to the bounds, an error counts beside the energy that was shed. */
+    if (ensemble->phase == WP_TUNE)
+        change /= fmax(fall / 10 - sqrt((double)chain->space.problem->size), 1);
     const bool accepted = wp_chain_accepts(chain, -change);
     if (accepted) {
         wp_copy(&chain->stream, chain->space.problem->size, position, chain->free);

@@ -63,9 +63,7 @@ static bool start(wp_scope *scope, wp_chain *chain) {
         const wp_parameter *p = &problem->parameters[scale];
         if (p->standing == WP_FIXED && !is_convex(space, j))
             wp_set_value(space, scale, fmax(p->value, data.deviation / 2));
-        else if (p->standing == WP_LEARNED && problem->terms[j].transform.mix.identity == 0)
-            wp_set_value(space, scale, fmax(space->values[scale] * fmin(data.deviation / p->value, 1), p->least));
-    }
+        }
     start_flat(chain, data);
     if (!(problem->terms[0].law->traits & (WP_LAW_GAUSSIAN | WP_LAW_UNSCALED)))
         start_robust(chain, data);

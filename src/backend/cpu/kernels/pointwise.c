@@ -176,7 +176,7 @@ static double poisson(const run *r) {
         EACH(i) r->u[i] = seen[i] * a * (mean[i] - a * data[i]) / mean[i];
     } else if (action != WP_ENERGY) {
         float *out = r->job->out_precision + r->row;
-        EACH(i) out[i] = seen[i] * a * a / wp_max(mean[i], 0.5F);
+        EACH(i) out[i] = seen[i] * a * a / wp_max(wp_max(mean[i], a * data[i] / 2), 0.5F);
     }
     return sum;
 }
