@@ -1,1 +1,1 @@
-wp_layer(choose USES sample)
+wp_layer(choose USES sample optimise)

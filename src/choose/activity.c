@@ -1,16 +1,17 @@
 #include "choose/activity.h"
 
 #include "operator/convolution.h"
+#include "optimise/minimiser.h"
 #include "problem/gaussian.h"
 
-enum { CG_STEPS = 16 };
+enum { CG_STEPS = 16, BOUNDED_STEPS = 60 };
 
 /* Of the typical activity: no region is taken for calmer than this. */
 static const double CALMEST = 0.4;
 
 /* A piecewise scene's scale^2 is GAIN noise^2 ((slope / noise)^2 + FLAT^2)^POWER. Total variation would have the power
  * 1/2; a higher one takes less contrast from edges. */
-static const double PIECEWISE_GAIN = 4, PIECEWISE_POWER = 0.7, FLAT = 0.1;
+static const double PIECEWISE_GAIN = 4, PIECEWISE_POWER = 0.7, POINTS_POWER = 0.9, FLAT = 0.1;
 
 typedef struct {
     wp_workspace space;
@@ -68,13 +69,37 @@ static double expected_activity(const learner *l, double square) {
     return square * wp_dot(stream, fft->bins, l->spectrum, fft->multiplicity) / (double)problem->grid_size;
 }
 
+/* The variance of the noise as a flat piece feels it. */
+static double flat_variance(const learner *l) {
+    const wp_stream *stream = l->space.stream;
+    const size_t n = l->space.problem->grid_size, size = l->space.problem->size;
+    wp_pointwise weigh = wp_term_job(&l->space, 0, WP_WEIGH);
+    wp_fill(stream, size, 0, l->residual);
+    wp_fill(stream, size, 0, l->cg_work);
+    wp_fill(stream, n, 1, l->cg_work);
+    weigh.precision = NULL;
+    wp_term_through(&l->space, 0, &weigh, l->cg_work, l->residual);
+    return (double)n / (l->gaussian.curvature.levels[0] * fmax(wp_sum(stream, n, l->residual), 1e-6 * (double)n));
+}
+
+/* A mean that leans towards the busy parts, unless they are a few stars on an empty sky. */
+static double typical_activity(const learner *l, const float *activity) {
+    const wp_stream *stream = l->space.stream;
+    const size_t n = l->space.problem->grid_size;
+    const double least = expected_activity(l, FLAT * FLAT * flat_variance(l));
+    wp_apply(stream, n, WP_MAP_POWER, activity, 0.25, l->residual);
+    const double leaning = pow(wp_sum(stream, n, l->residual) / (double)n, 4);
+    wp_apply(stream, n, WP_MAP_AT_LEAST, activity, least, l->residual);
+    wp_apply(stream, n, WP_MAP_LOG, l->residual, 0, l->residual);
+    return fmax(fmin(leaning, 3 * exp(wp_sum(stream, n, l->residual) / (double)n)), least);
+}
+
 /* Inverts expected_activity as a power law about the typical activity. */
 static void weigh_textured(const learner *l, float *activity, double *informed) {
     const wp_stream *stream = l->space.stream;
     const size_t n = l->space.problem->grid_size;
     smooth(l, activity);
-    wp_apply(stream, n, WP_MAP_POWER, activity, 0.25, l->residual);
-    const double typical = fmax(pow(wp_sum(stream, n, l->residual) / (double)n, 4), 1e-14);
+    const double typical = typical_activity(l, activity);
     double square = typical, power = 1;
     for (int step = 0; step < 3; step++) {
         const double expected = expected_activity(l, square);
@@ -82,27 +107,21 @@ static void weigh_textured(const learner *l, float *activity, double *informed) 
         square *= pow(typical / expected, power);
     }
     *informed = typical / square;
-    wp_scale(stream, n, 1 / typical, activity, activity);
-    wp_apply(stream, n, WP_MAP_ADD, activity, CALMEST, activity);
-    wp_apply(stream, n, WP_MAP_POWER, activity, -power, activity);
-    wp_scale(stream, n, 1 / square, activity, activity);
+    wp_scale(stream, n, 1 / typical, activity, l->residual);
+    wp_apply(stream, n, WP_MAP_ADD, l->residual, CALMEST, l->residual);
+    wp_apply(stream, n, WP_MAP_POWER, l->residual, power, l->residual);
+    /* Far above the typical the power law would fall short of the activity itself. */
+    wp_combine(stream, n, square, l->residual, 1, activity, activity);
+    wp_apply(stream, n, WP_MAP_RECIPROCAL, activity, 1, activity);
 }
 
-static void weigh_piecewise(const learner *l, float *activity) {
+static void weigh_piecewise(const learner *l, double power, float *activity) {
     const wp_stream *stream = l->space.stream;
-    const wp_problem *problem = l->space.problem;
-    const size_t n = problem->grid_size;
-    /* The noise as a flat piece feels it. */
-    wp_pointwise weigh = wp_term_job(&l->space, 0, WP_WEIGH);
-    wp_fill(stream, problem->size, 0, l->residual);
-    wp_fill(stream, problem->size, 0, l->cg_work);
-    wp_fill(stream, n, 1, l->cg_work);
-    weigh.precision = NULL;
-    wp_term_through(&l->space, 0, &weigh, l->cg_work, l->residual);
-    const double variance = (double)n / (l->gaussian.curvature.levels[0] * wp_sum(stream, n, l->residual));
+    const size_t n = l->space.problem->grid_size;
+    const double variance = flat_variance(l);
     wp_scale(stream, n, 1 / variance, activity, activity);
     wp_apply(stream, n, WP_MAP_ADD, activity, FLAT * FLAT, activity);
-    wp_apply(stream, n, WP_MAP_POWER, activity, -PIECEWISE_POWER, activity);
+    wp_apply(stream, n, WP_MAP_POWER, activity, -power, activity);
     wp_scale(stream, n, 1 / (PIECEWISE_GAIN * variance), activity, activity);
 }
 
@@ -121,32 +140,54 @@ static bool start(wp_scope *scope, const wp_stream *stream, const wp_problem *pr
     return wp_workspace_init(scope, &l->space, problem, stream) && wp_gaussian_init(scope, &l->gaussian, &l->space);
 }
 
+static void improve_mean(learner *l, const float *precision, float *mean) {
+    wp_gaussian_weigh(&l->gaussian, mean, WP_STIFFNESS, 0);
+    l->gaussian.terms[1].precision = precision;
+    wp_gaussian_precondition(&l->gaussian);
+    wp_gaussian_residual(&l->gaussian, mean, NULL, l->residual);
+    const wp_linear_system system = wp_gaussian_system(&l->gaussian);
+    wp_conjugate_gradient(l->space.stream, &system, (wp_cg_limits){0, 0.02, CG_STEPS}, l->residual, mean, l->cg_work);
+}
+
+/* Within bounds the mode stands in for the mean. */
+static void improve_mode(wp_error *error, const learner *l, const float *precision, float *mode) {
+    wp_scope local = wp_scope_open(error);
+    wp_problem weighted = *l->space.problem;
+    const wp_request request = {&(wp_settings){0}, .stream = l->space.stream};
+    wp_minimiser *minimiser = wp_term_set_precision(&local, request.stream, &weighted, &weighted.terms[1], precision)
+                                  ? wp_minimiser_new(&local, &weighted, &request)
+                                  : NULL;
+    if (minimiser) {
+        minimiser->goal = (wp_goal){BOUNDED_STEPS, 1e-3};
+        wp_clip_to_bounds(&minimiser->space, mode);
+        wp_minimise(minimiser, mode);
+    }
+    wp_scope_close(&local);
+}
+
 bool wp_learn_local_scales(wp_error *error, const wp_stream *stream, const wp_problem *problem, wp_texture texture,
                            int rounds, float *mean, float *weights, double *informed) {
     wp_scope local = wp_scope_open(error);
     learner l;
     float *precision = wp_array_new(&local, stream, wp_term_weights(&problem->terms[1]));
-    const bool started = precision && start(&local, stream, problem, &l);
-    if (started) {
+    if (precision && start(&local, stream, problem, &l)) {
         wp_gaussian_weigh(&l.gaussian, mean, WP_STIFFNESS, 0);
         wp_gaussian_measure(&l.gaussian);
-    }
-    for (int round = 0; started && !wp_monitor_stopped(stream->monitor); round++) {
-        measure_activity(&l, mean, weights);
-        if (texture == WP_TEXTURED)
-            weigh_textured(&l, weights, informed);
-        else
-            weigh_piecewise(&l, weights);
-        if (round == rounds)
-            break;
-        wp_gaussian_weigh(&l.gaussian, mean, WP_STIFFNESS, 0);
-        wp_spread_weights(stream, &problem->terms[1], weights, precision);
-        l.gaussian.terms[1].precision = precision;
-        wp_gaussian_precondition(&l.gaussian);
-        wp_gaussian_residual(&l.gaussian, mean, NULL, l.residual);
-        const wp_linear_system system = wp_gaussian_system(&l.gaussian);
-        wp_conjugate_gradient(stream, &system, (wp_cg_limits){0, 0.02, CG_STEPS}, l.residual, mean, l.cg_work);
+        for (int round = 0; wp_monitor_check(stream->monitor, error) && wp_scope_ok(&local); round++) {
+            measure_activity(&l, mean, weights);
+            if (texture == WP_TEXTURED)
+                weigh_textured(&l, weights, informed);
+            else
+                weigh_piecewise(&l, texture == WP_POINTS ? POINTS_POWER : PIECEWISE_POWER, weights);
+            if (round == rounds)
+                break;
+            wp_spread_weights(stream, &problem->terms[1], weights, precision);
+            if (wp_problem_bounded(problem))
+                improve_mode(error, &l, precision, mean);
+            else
+                improve_mean(&l, precision, mean);
+        }
     }
     wp_scope_close(&local);
-    return started && wp_monitor_check(stream->monitor, error);
+    return error->status == WP_OK;
 }

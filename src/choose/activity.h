@@ -6,8 +6,9 @@
 #include "problem/method.h"
 
 typedef enum {
-    WP_TEXTURED, /* scales vary smoothly, and are as large as the evidence has them */
-    WP_PIECEWISE /* flat pieces between thin edges: scales follow each pixel's own slope */
+    WP_TEXTURED,  /* scales vary smoothly, and are as large as the evidence has them */
+    WP_PIECEWISE, /* flat pieces between thin edges: scales follow each pixel's own slope */
+    WP_POINTS     /* the same, but more closely, which draws a blob together into a point */
 } wp_texture;
 
 /* `problem` has one Gaussian prior of filters, with scale 1, and its sigma at a good value. `mean` comes in as a

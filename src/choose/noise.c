@@ -39,8 +39,22 @@ static void add_squares(void *context, wp_chain *chain) {
     float *residual = f->scratch[chain->index];
     predict(&chain->space, chain->x, residual);
     wp_add(&chain->stream, f->n, -1, f->problem->terms[0].offset, residual);
-    wp_add_product(&chain->stream, f->n, 1.0 / (WP_PILOT_CHAINS * SWEEPS), residual, residual,
-                   f->squares[chain->index]);
+    const wp_stream *stream = &chain->stream;
+    const wp_operator *op = f->problem->model.op;
+    const double share = 1.0 / (WP_PILOT_CHAINS * SWEEPS);
+    if (!op->power) {
+        wp_add_product(stream, f->n, share, residual, residual, f->squares[chain->index]);
+        return;
+    }
+    /* Behind a blur, what a short pilot has not yet fitted is smooth. The difference from the next row, where that
+     * counts, keeps the noise and drops the misfit. */
+    float *difference = chain->space.work + op->work;
+    wp_copy(stream, f->n, residual, difference);
+    wp_add_product(stream, f->n - 1, -1, f->counted + 1, residual + 1, difference);
+    wp_fill(stream, f->n, 1, residual);
+    wp_add(stream, f->n - 1, -0.5, f->counted + 1, residual);
+    wp_multiply(stream, f->n, difference, residual, residual);
+    wp_add_product(stream, f->n, share, difference, residual, f->squares[chain->index]);
 }
 
 static bool observe(wp_error *error, noise_fit *f) {

@@ -11,7 +11,8 @@ wp_ensemble *wp_pilot_new(wp_scope *scope, const wp_problem *problem, const wp_r
         return NULL;
     *own = (wp_request){request->settings, request->stream, .random = request->random};
     own->random.lane += FIRST_LANE + WP_PILOT_CHAINS * number;
-    return wp_ensemble_new(scope, problem, own, (wp_ensemble_options){.chains = WP_PILOT_CHAINS, .trace_capacity = 2});
+    return wp_ensemble_new(scope, problem, own,
+                           (wp_ensemble_options){.chains = WP_PILOT_CHAINS, .trace_capacity = 2, .exploring = true});
 }
 
 bool wp_pilot_round(wp_error *error, wp_ensemble *pilot, size_t sweeps, wp_phase next, wp_sweep_callback *after,

@@ -14,6 +14,9 @@ typedef struct {
     double doubt, handicap;
 } scene_kind;
 
+/* The local scales' mean square over their geometric one. Photographs have 2 to 4. */
+static const double MOST_UNEVEN = 15;
+
 static const scene_kind kinds[] = {
     {"textured", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_TEXTURED, 3, 1.25, 0, 0},
     {"smooth",
@@ -24,6 +27,7 @@ static const scene_kind kinds[] = {
      0.5,
      0.025},
     {"piecewise constant", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_PIECEWISE, 6, 0, 2, 0.55},
+    {"points", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_POINTS, 24, 0, 0, 0},
 };
 
 /* At an open edge, a norm would drop the complete rows beside an incomplete one. */
@@ -48,6 +52,17 @@ static bool learn(wp_error *error, const wp_stream *stream, const wp_problem *pr
     return error->status == WP_OK;
 }
 
+static double geometric_mean(const wp_stream *stream, size_t n, const float *weights, float *scratch) {
+    wp_apply(stream, n, WP_MAP_LOG, weights, 0, scratch);
+    return exp(wp_sum(stream, n, scratch) / (double)n);
+}
+
+/* Whether a few places hold nearly all the structure. */
+static bool is_sparse(const wp_stream *stream, size_t n, const float *weights, float *scratch) {
+    wp_apply(stream, n, WP_MAP_RECIPROCAL, weights, geometric_mean(stream, n, weights, scratch), scratch);
+    return wp_sum(stream, n, scratch) > MOST_UNEVEN * (double)n;
+}
+
 /* Leaves the winner's mean in `best`, which comes in as the first guess. */
 static const scene_kind *compare(wp_scope *scope, const wp_problem *problem, const wp_request *request, float *best,
                                  float *weights) {
@@ -62,10 +77,14 @@ static const scene_kind *compare(wp_scope *scope, const wp_problem *problem, con
     wp_copy(stream, n, best, first_guess);
     const scene_kind *winner = kinds;
     double best_margin = 0, informed = 0;
+    bool sparse = false;
     for (const scene_kind *kind = kinds; kind < kinds + WP_COUNT(kinds); kind++) {
+        if (kind->texture == WP_POINTS && !sparse)
+            continue;
         wp_copy(stream, n, first_guess, mean);
         if (!learn(scope->error, stream, &held.training, kind, mean, weights, kind == kinds ? &informed : &(double){0}))
             return NULL;
+        sparse |= kind == kinds && is_sparse(stream, problem->grid_size, weights, held.space.work);
         wp_held_out_losses(&held, mean, kind == kinds ? first_losses : losses);
         const wp_estimate gain = kind == kinds ? (wp_estimate){0} : wp_held_out_gain(&held, first_losses, losses);
         const double margin = gain.mean - kind->doubt * gain.std - kind->handicap * informed;
@@ -90,15 +109,16 @@ static bool adopt(wp_scope *scope, wp_problem *problem, const wp_stream *stream,
     float *precision = wp_array_new(scope, stream, wp_term_weights(prior));
     if (!precision)
         return false;
-    wp_apply(stream, problem->grid_size, WP_MAP_LOG, weights, 0, precision);
-    const double typical = exp(wp_sum(stream, problem->grid_size, precision) / (double)problem->grid_size);
+    const bool sparse = is_sparse(stream, problem->grid_size, weights, precision);
+    const double typical = geometric_mean(stream, problem->grid_size, weights, precision);
     wp_scale(stream, problem->grid_size, 1 / typical, weights, weights);
     wp_spread_weights(stream, prior, weights, precision);
     if (shape)
         keys[1].value = shape * (double)problem->grid_size / (double)wp_term_weights(prior);
-    keys[0].value = fmin(fmax(sqrt((shape ? 2 * shape - 1 : 1) / typical), keys[0].least), keys[0].most);
-    /* Weights that were made to fit the edges can't speak of their own scale again. */
-    if (kind->texture == WP_PIECEWISE)
+    keys[0].value = fmin(fmax(sqrt((shape ? shape / 2 : 1) / typical), keys[0].least), keys[0].most);
+    /* The overall scale is held where it would mix worst and matter least: where the weights were made to fit the
+     * edges, where a few stars are all the structure there is, or against bounds. */
+    if (kind->texture != WP_TEXTURED || sparse || wp_problem_bounded(problem))
         keys[0].standing = WP_FITTED;
     return wp_term_set_precision(scope, stream, problem, prior, precision);
 }

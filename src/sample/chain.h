@@ -26,6 +26,7 @@ typedef struct {
     size_t cg_steps; /* 0: by tolerance */
     bool plain_cg;   /* no preconditioner */
     size_t trace_capacity;
+    bool exploring; /* a pilot, which keeps moving */
 } wp_ensemble_options;
 
 typedef struct {
@@ -109,6 +110,14 @@ bool wp_ensemble_report(wp_scope *scope, wp_ensemble *ensemble, wp_solution *sol
 
 /* Sets x from `free`, and returns the fold's part of the energy. */
 double wp_chain_fold(const wp_chain *chain, const float *free, float *x);
+
+/* The approach ignores the bounds. So it leaves a start that was found within them as it is, and likewise counts,
+ * which have no energy outside. */
+static inline bool wp_chain_waits(const wp_chain *chain) {
+    const wp_problem *problem = chain->space.problem;
+    return chain->ensemble->phase == WP_APPROACH && problem->start && wp_problem_bounded(problem) &&
+           !wp_problem_any(problem, WP_LAW_HIDDEN) && !chain->ensemble->options.exploring;
+}
 
 /* A Metropolis decision. */
 bool wp_chain_accepts(wp_chain *chain, double log_ratio);

@@ -103,8 +103,7 @@ static void follow(wp_chain *chain, size_t term) {
 }
 
 static void run(wp_chain *chain) {
-    /* Counts have no energy outside the bounds, which the approach does not keep to. */
-    if (chain->ensemble->phase == WP_APPROACH && wp_problem_any(chain->space.problem, WP_LAW_UNSCALED))
+    if (wp_chain_waits(chain))
         return;
     for (size_t j = 0; j < chain->space.problem->term_count; j++) {
         const size_t period = chain->ensemble->tuning.flow_periods[j];

@@ -62,7 +62,8 @@ static double force(wp_chain *chain, const float *free, float *x, bool with_ener
 
 /* Moves `position` along a trajectory of an even number of stages, and returns the change in the total energy.
  * `fall` gets how far the potential energy fell. */
-static double travel(wp_chain *chain, const wp_preconditioner *mass, size_t stages, double step, float *position, double *fall) {
+static double travel(wp_chain *chain, const wp_preconditioner *mass, size_t stages, double step, float *position,
+                     double *fall) {
     const wp_stream *stream = &chain->stream;
     const size_t n = chain->space.problem->size;
     float *velocity = chain->scratch[1], *gradient = chain->scratch[2], *pull = chain->scratch[3];
@@ -88,7 +89,7 @@ static void adapt(wp_chain *chain, double change) {
     const double score = 2 / (1 + exp(fabs(change)));
     const double gain = fmax(1.5 / sqrt((double)chain->sweep + 2), 0.2);
     chain->step *= fabs(change) > 30 ? 0.6 : exp(gain * (score - TARGET_ACCEPTANCE));
-    chain->step = fmin(fmax(chain->step, 1e-6), 1);
+    chain->step = fmin(fmax(chain->step, 1e-4), 1);
     chain->experience.log_steps += log(chain->step);
 }
 
@@ -126,9 +127,9 @@ static void glide(wp_chain *chain) {
     float *position = chain->scratch[0];
     wp_copy(&chain->stream, chain->space.problem->size, chain->free, position);
     double fall = 0, change = travel(chain, &mass, stages, step, position, &fall);
-    /* Far from equilibrium, as after clipping to the bounds, an error counts beside the energy that was shed. */
+    /* Far from equilibrium, as after clipping to the bounds, an error counts beside the energy that changed hands. */
     if (ensemble->phase == WP_TUNE)
-        change /= fmax(fall / 10 - sqrt((double)chain->space.problem->size), 1);
+        change /= fmax(fabs(fall) / 10 - sqrt((double)chain->space.problem->size), 1);
     const bool accepted = wp_chain_accepts(chain, -change);
     if (accepted) {
         wp_copy(&chain->stream, chain->space.problem->size, position, chain->free);

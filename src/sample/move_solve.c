@@ -26,6 +26,8 @@ static void approach(wp_chain *chain) {
     if (chain->sweep > 0 || chain->space.problem->start)
         wp_gaussian_draw(&chain->gaussian, chain->x, &chain->random);
     wp_gaussian_precondition(&chain->gaussian);
+    if (wp_chain_waits(chain))
+        return;
     wp_gaussian_residual(&chain->gaussian, chain->x, &chain->random, chain->scratch[0]);
     const wp_cg_limits limits = {0.02 * sqrt((double)chain->space.problem->size), 0, APPROACH_STEPS};
     solve(chain, limits, chain->scratch[0], chain->free);
