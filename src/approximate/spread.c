@@ -5,10 +5,10 @@
 #include "optimise/terms.h"
 #include "sample/direct.h"
 
-enum { LEAST_DRAWS = 16, MOST_DRAWS = 512, DRAWN_VALUES = 1 << 19, MOST_STEPS = 5000 };
+enum { LEAST_DRAWS = 10, MOST_DRAWS = 512, DRAWN_VALUES = 1 << 19, MOST_STEPS = 5000 };
 
 /* Of a solve's first residual. */
-static const double ROUGH = 0.03, CLOSE = 0.005;
+static const double ROUGH = 0.03, CLOSE = 0.01;
 
 bool wp_spread_init(wp_scope *scope, wp_spread *s, wp_gaussian *source, const float *centre, wp_random random) {
     const wp_stream *stream = source->space->stream;

@@ -7,7 +7,7 @@
 #include "optimise/terms.h"
 #include "problem/gaussian.h"
 
-static const double RELAXATION = 1.8, FIRST_PENALTY = 0.3, PENALTY_RANGE = 1e6;
+static const double RELAXATION = 1.8, FIRST_PENALTY = 0.3, LEAST_DATA_PENALTY = 0.01, PENALTY_RANGE = 1e6;
 static const wp_cg_limits INNER = {0, 0.3, 10};
 
 const wp_law wp_entropy_law = {"entropy", WP_LAW_POSITIVE, .keys = {WP_SCALE_KEY}};
@@ -116,8 +116,11 @@ static void set_references(admm *a) {
             s->reference = sqrt(s->reference) * (double)problem->grid_size /
                            wp_sum(space->stream, problem->grid_size, problem->terms[j].offset);
         s->least = least_penalty(&p);
-        s->next = s->penalty = fmax(s->penalty, s->least);
         a->convex &= s->least <= 1 / PENALTY_RANGE;
+        /* An unseen margin can drift far at no cost, and would loosen the penalty until the data lose their grip. */
+        if (j == 0 && p.form == WP_QUADRATIC)
+            s->least = LEAST_DATA_PENALTY;
+        s->next = s->penalty = fmax(s->penalty, s->least);
     }
 }
 

@@ -6,7 +6,7 @@
 enum { ML_START_STEPS = 20 };
 
 /* Of the goal's tolerance: the residuals' relative size at which to stop. */
-static const double SHARE = 0.003;
+static const double SHARE = 0.005;
 
 typedef struct {
     wp_workspace space;

@@ -11,7 +11,7 @@ enum { DEFAULT_ITERATIONS = 20000, FIRST_GUESS_STEPS = 30 };
 const wp_option wp_descent_options[] = {
     {"iterations", WP_OPTION_INTEGER, "N", NULL,
      "For rl, lsq and minnorm, the number of iterations. For the other methods that iterate, the most.", 1, 1e9, 0},
-    {"tolerance", WP_OPTION_NUMBER, "T", "0.0003",
+    {"tolerance", WP_OPTION_NUMBER, "T", "0.0002",
      "A descent stops when its distance from the minimum is about T times the result's own spread.", 1e-7, 0.1, 0},
     {"solver", WP_OPTION_CHOICE, "auto|admm|lbfgs|legend", "auto",
      .help = "How a mode is found. legend is half-quadratic descent."},

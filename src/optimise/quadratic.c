@@ -5,7 +5,7 @@
 /* Conjugate gradient's own residual drifts from the true one, so each pass gains only so much and starts afresh. */
 static const double GAIN_PER_PASS = 1e-3;
 /* Of the goal's tolerance. These last digits are cheap. */
-static const double SHARE = 0.007;
+static const double SHARE = 0.01;
 
 typedef struct {
     wp_gaussian gaussian;

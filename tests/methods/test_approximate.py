@@ -59,7 +59,7 @@ def test_few_draws_give_smooth_error_bars_that_keep_their_steps(command, rng):
     variance = np.where(np.arange(200) % 50 < 25, 0.01, 1) * np.ones((200, 1))
     options = {"noise": "gaussian:sigma=1", "prior": "gaussian:identity:scale=1", "variance": variance}
     result = command("deconv", rng.normal(size=(200, 200)), psf=np.ones((1, 1)), method="vb", **options)
-    assert result.summary["draws"] == 16
+    assert result.summary["draws"] < 16
     assert rms(result.std * np.sqrt(1 + 1 / variance) - 1) < 0.04
 
 
