@@ -41,10 +41,13 @@ static wp_outcome refine(void *state, wp_goal goal, float *x) {
         outcome.iterations += pass.steps;
         if (!pass.converged)
             break;
-        /* The next change would shrink as this one did. Small changes that have stopped shrinking are rounding. */
+        /* The next change would shrink as this one did. */
         const double size = sqrt(wp_dot(stream, n, r->change, r->change) / (wp_dot(stream, n, x, x) + WP_TINY));
         const double next = size * fmax(isfinite(last) ? size / last : 1, 0.01);
-        outcome.converged = next < SHARE * goal.tolerance || (size > last / 2 && size < fmax(goal.tolerance, 1e-4));
+        /* Changes that have stopped shrinking are rounding, which is harmless if it is small beside x or beside the
+         * posterior's deviations. In a margin that the data hardly see, only the latter holds. */
+        const bool harmless = size < fmax(goal.tolerance, 1e-4) || pass.first_norm < 0.01 * sqrt((double)n);
+        outcome.converged = next < SHARE * goal.tolerance || (size > last / 2 && harmless);
         last = size;
     }
     return outcome;

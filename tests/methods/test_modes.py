@@ -212,3 +212,11 @@ def test_a_short_descent_says_so(command, rng):
 def test_refusals(command, rng, options, words):
     data, psf, _, _ = blurred(rng, (30,), "zero")
     assert words in command.refusal("deconv", data, psf=psf, method="map", noise=GAUSSIAN, **options)
+
+
+def test_a_margin_that_is_hardly_seen_does_not_keep_a_solve_from_ending(command, rng):
+    response = np.exp(-np.arange(170) / 24)
+    data = dense.blur(5 * steps((480,)), response / response.sum(), "unknown", 0) + rng.normal(0, 0.3, 480)
+    for scale in (3, 13, 100):
+        options = {"method": "map", "noise": GAUSSIAN, "prior": f"gaussian:gradient:scale={scale}"}
+        assert command("deconv", data, psf=response, psf_origin=0, **options).summary["iterations"] < 3000
