@@ -4,21 +4,17 @@
 
 static const double GREATEST_LOSS = 100;
 
-bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, double share, int fold,
-                 wp_held_out *held) {
+bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, double share, wp_held_out *held) {
     const wp_term *data = &problem->terms[0];
     const size_t n = data->op->rows;
     float *kept = wp_array_new(scope, stream, n);
     *held = (wp_held_out){*problem, .weights = wp_array_new(scope, stream, n)};
     if (!wp_workspace_init(scope, &held->space, problem, stream) || !wp_scope_ok(scope))
         return false;
-    const double from = share * fold, to = from + share;
     wp_white_noise(stream, n, &(wp_random){.lane = UINT32_MAX}, kept);
-    wp_apply(stream, n, WP_MAP_ABOVE, kept, fold ? wp_normal_quantile(from) : -INFINITY, held->weights);
-    wp_apply(stream, n, WP_MAP_ABOVE, kept, to < 1 - 1e-9 ? wp_normal_quantile(to) : INFINITY, kept);
+    wp_apply(stream, n, WP_MAP_ABOVE, kept, wp_normal_quantile(share), kept);
+    wp_fill(stream, n, 1, held->weights);
     wp_add(stream, n, -1, kept, held->weights);
-    wp_scale(stream, n, -1, held->weights, kept);
-    wp_apply(stream, n, WP_MAP_ADD, kept, 1, kept);
     if (data->precision) {
         wp_multiply(stream, n, data->precision, kept, kept);
         wp_multiply(stream, n, data->precision, held->weights, held->weights);

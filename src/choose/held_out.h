@@ -11,9 +11,8 @@ typedef struct {
     double count;
 } wp_held_out;
 
-/* Holds out a random `share` of the data. Different folds, up to 1 / share of them, don't overlap. */
-bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, double share, int fold,
-                 wp_held_out *held);
+/* Holds out a random `share` of the data. It is the same share for the same number of rows. */
+bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, double share, wp_held_out *held);
 
 /* Each held-out datum's squared prediction error over its variance, capped so that no outlier decides; 0 for the
  * other rows. */

@@ -72,7 +72,7 @@ static const scene_kind *compare(wp_scope *scope, const wp_problem *problem, con
     float *first_guess = wp_array_new(scope, stream, n), *mean = wp_array_new(scope, stream, n);
     float *losses = wp_array_new(scope, stream, problem->model.op->rows),
           *first_losses = wp_array_new(scope, stream, problem->model.op->rows);
-    if (!wp_hold_out(scope, stream, problem, 0.125, 0, &held))
+    if (!wp_hold_out(scope, stream, problem, 0.125, &held))
         return NULL;
     wp_copy(stream, n, best, first_guess);
     const scene_kind *winner = kinds;

@@ -4,15 +4,6 @@
 
 enum { DATA_PER_LEARNED_VALUE = 4 };
 
-static bool is_constant(const wp_model *model) {
-    float least = INFINITY, greatest = -INFINITY;
-    for (size_t i = 0, n = wp_shape_size(&model->seen.shape); i < n && !(least < greatest); i++) {
-        least = wp_min(model->data[i], least);
-        greatest = wp_max(model->data[i], greatest);
-    }
-    return !(least < greatest);
-}
-
 bool wp_check_learnable(wp_error *error, const wp_problem *problem) {
     size_t learned = 0;
     for (size_t i = 0; i < problem->parameter_count; i++)
@@ -22,7 +13,7 @@ bool wp_check_learnable(wp_error *error, const wp_problem *problem) {
                          "%.0f data are too few to learn the noise or the prior from; fix them, as in --noise "
                          "gaussian:sigma=1 --prior gaussian:gradient:scale=1",
                          problem->terms[0].count);
-    return problem->parameters[0].standing != WP_LEARNED || !is_constant(&problem->model) ||
+    return problem->parameters[0].standing != WP_LEARNED || !wp_model_is_blank(&problem->model) ||
            wp_refuse(error,
                      "the data are constant, so they show no noise to learn; give it, as in --noise gaussian:sigma=1");
 }

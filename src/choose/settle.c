@@ -67,23 +67,32 @@ static bool explore_counts(wp_scope *scope, wp_problem *problem, const wp_reques
     return wp_scope_ok(scope);
 }
 
-bool wp_settle(wp_scope *scope, wp_problem *problem, const wp_assumptions *assumptions, const wp_request *request) {
+static bool settle(wp_scope *scope, wp_problem *problem, const wp_assumptions *assumptions, const wp_request *request,
+                   bool pilot) {
     const wp_term *data = &problem->terms[0];
     const bool enough = data->count >= LEAST_DATA, hidden = wp_problem_any(problem, WP_LAW_HIDDEN);
-    const bool counts = data->law->traits & WP_LAW_UNSCALED, noise_settled = problem->start != NULL;
-    const open_questions open = {
-        .noise = !noise_settled && assumptions->auto_noise && enough && !problem->model.variance,
-        .camera = !noise_settled && data->law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(data->law) > 1,
-        .prior = assumptions->auto_prior && enough};
+    const bool counts = data->law->traits & WP_LAW_UNSCALED;
+    const open_questions open = {.noise = assumptions->auto_noise && enough && !problem->model.variance,
+                                 .camera = data->law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(data->law) > 1,
+                                 .prior = assumptions->auto_prior && enough};
     if (!wp_check_learnable(scope->error, problem))
         return false;
     wp_set_scale_ranges(problem);
     if (counts && !hidden)
         explore_counts(scope, problem, request, open);
-    else if (open.noise || open.camera || open.prior)
+    else if (pilot || open.noise || open.camera || open.prior)
         explore(scope, problem, request, open);
     if (!wp_scope_ok(scope))
         return false;
     wp_set_scale_ranges(problem);
     return hidden || wp_fit_priors(scope, problem, assumptions, request);
+}
+
+bool wp_settle(wp_scope *scope, wp_problem *problem, const wp_assumptions *assumptions, const wp_request *request) {
+    return settle(scope, problem, assumptions, request, false);
+}
+
+bool wp_settle_with_pilot(wp_scope *scope, wp_problem *problem, const wp_assumptions *assumptions,
+                          const wp_request *request) {
+    return settle(scope, problem, assumptions, request, true);
 }

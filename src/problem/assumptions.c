@@ -158,26 +158,32 @@ static bool parse_bounds(wp_scope *scope, const wp_settings *settings, wp_assump
                      assumptions->high);
 }
 
+bool wp_parse_noise_and_bounds(wp_scope *scope, const wp_settings *settings, wp_assumptions *assumptions) {
+    *assumptions = (wp_assumptions){.auto_noise = wp_setting_is(settings, "noise", "auto")};
+    const char *noise = assumptions->auto_noise ? "gaussian" : wp_setting_text(settings, "noise");
+    return wp_term_spec_parse(scope, settings, noise, true, &assumptions->noise) &&
+           parse_bounds(scope, settings, assumptions);
+}
+
 bool wp_assumptions_parse(wp_scope *scope, const wp_settings *settings, wp_assumptions *assumptions) {
     const size_t count = wp_max_size(wp_setting_count(settings, "prior"), 1);
     if (count > WP_MAX_PRIORS)
         return wp_refuse(scope->error, "%zu priors are too many; give at most %d", count, WP_MAX_PRIORS);
-    *assumptions = (wp_assumptions){.prior_count = count, .auto_noise = wp_setting_is(settings, "noise", "auto")};
-    const char *noise = assumptions->auto_noise ? "gaussian" : wp_setting_text(settings, "noise");
-    if (!wp_term_spec_parse(scope, settings, noise, true, &assumptions->noise))
+    if (!wp_parse_noise_and_bounds(scope, settings, assumptions))
         return false;
+    assumptions->prior_count = count;
     bool uses_dictionary = false;
     for (size_t i = 0; i < count; i++) {
         const wp_setting *given = wp_setting_at(settings, "prior", i);
         assumptions->auto_prior = !given || strcmp(given->text, "auto") == 0;
         if (assumptions->auto_prior && count > 1)
             return wp_refuse(scope->error, "--prior auto can't be part of a sum; name each term");
-        const char *text = assumptions->auto_prior ? "heavy:edges" : given->text;
+        const char *text = assumptions->auto_prior ? WP_FIRST_PRIOR : given->text;
         if (!wp_term_spec_parse(scope, settings, text, false, &assumptions->priors[i]))
             return false;
         uses_dictionary |= assumptions->priors[i].transform.basis == WP_BASIS_DICTIONARY;
     }
     if (wp_setting_given(settings, "dictionary") && !uses_dictionary)
         return wp_refuse(scope->error, "no prior uses --dictionary; give one such as --prior laplace:dictionary");
-    return parse_bounds(scope, settings, assumptions);
+    return true;
 }

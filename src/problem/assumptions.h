@@ -35,7 +35,13 @@ typedef struct {
 
 extern const wp_option wp_assumption_options[];
 
+/* Where `auto` starts from. */
+#define WP_FIRST_PRIOR "heavy:edges"
+
 bool wp_assumptions_parse(wp_scope *scope, const wp_settings *settings, wp_assumptions *assumptions);
+
+/* The same, but with no priors yet. */
+bool wp_parse_noise_and_bounds(wp_scope *scope, const wp_settings *settings, wp_assumptions *assumptions);
 
 /* LAW:TRANSFORM[:key=value,...] for a prior, and LAW[:key=value,...] for the noise. */
 bool wp_term_spec_parse(wp_scope *scope, const wp_settings *settings, const char *text, bool noise, wp_term_spec *spec);

@@ -9,6 +9,15 @@ static int by_value(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
+bool wp_model_is_blank(const wp_model *model) {
+    float least = INFINITY, greatest = -INFINITY;
+    for (size_t i = 0, n = wp_shape_size(&model->seen.shape); i < n && !(least < greatest); i++) {
+        least = wp_min(model->data[i], least);
+        greatest = wp_max(model->data[i], greatest);
+    }
+    return !(least < greatest);
+}
+
 wp_data_spread wp_measure_spread(const wp_problem *problem) {
     const size_t n = wp_shape_size(&problem->model.seen.shape), tries = wp_min_size(n, SAMPLE);
     float sample[SAMPLE] = {0};

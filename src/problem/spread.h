@@ -9,4 +9,7 @@ typedef struct {
     double deviation; /* the plain one, which outliers and stars do move */
 } wp_data_spread;
 
+/* Whether the data have fewer than two different values. */
+bool wp_model_is_blank(const wp_model *model);
+
 wp_data_spread wp_measure_spread(const wp_problem *problem);

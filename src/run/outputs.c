@@ -32,9 +32,9 @@ static bool refuse_to_overwrite(const wp_outputs *outputs, const char *file) {
 }
 
 static bool is_result(const char *file) {
-    static const char *const starts[] = {"summary.json", "estimate.", "std.",       "lower.",
-                                         "upper.",       "edges.",    "outliers.",  "draws.npy",
-                                         "report.html",  "chains.nc", "regions.csv"};
+    static const char *const starts[] = {"summary.json", "estimate.", "std.",         "lower.",      "upper.",
+                                         "edges.",       "outliers.", "draws.npy",    "report.html", "chains.nc",
+                                         "regions.csv",  "nonzero.",  "coefficients."};
     for (size_t i = 0; i < WP_COUNT(starts); i++)
         if (strncmp(file, starts[i], strlen(starts[i])) == 0)
             return true;

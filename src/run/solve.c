@@ -1,6 +1,8 @@
 /* A solving command: for each plane, build the problem, run the method, and write the results. */
 #include "approximate/methods.h"
 #include "choose/settle.h"
+#include "problem/spread.h"
+#include "run/blank.h"
 #include "run/coefficients.h"
 #include "run/documents.h"
 #include "run/draws.h"
@@ -40,7 +42,9 @@ typedef struct {
     wp_planes planes;
     wp_companion labels;
     wp_documents *documents;
-    json_t *descriptions;
+    json_t *descriptions, *first_solved;
+    wp_blanks blanks;
+    bool blank; /* the present plane */
 } solving;
 
 static const char *obstacle_to(const wp_method *method, const wp_problem *problem) {
@@ -70,26 +74,23 @@ static bool find_method(wp_job *job, const wp_method **method) {
 }
 
 static bool write_fields(wp_job *job, const wp_problem *problem, const wp_solution *solution, size_t index) {
-    const wp_setup *setup = &job->setup;
     bool written = true;
     for (const wp_field *field = solution->fields; written && field < solution->fields + solution->field_count;
          field++) {
-        wp_layout layout = field->on_rows ? setup->data : setup->result;
-        const wp_region place =
-            wp_plane_region(&layout.shape, field->on_rows ? setup->data_axes : setup->result_axes, index);
         wp_scope local = wp_scope_open(&job->error);
         const float *values = wp_field_values(&local, &job->stream, problem, field);
-        written = values && wp_outputs_write(&job->outputs, field->name, NULL, &layout, &place, values);
+        written = values && wp_write_plane(job, field, index, values);
         wp_scope_close(&local);
     }
     return written;
 }
 
-static wp_problem *pose(wp_scope *scope, const solving *s, size_t index, const wp_request *request) {
+static wp_problem *pose(wp_scope *scope, solving *s, size_t index, const wp_request *request) {
     wp_model model;
-    wp_problem *problem = wp_plane_model(scope, &s->planes, index, &model)
-                              ? wp_problem_new(scope, request->stream, &model, &s->assumptions)
-                              : NULL;
+    if (!wp_plane_model(scope, &s->planes, index, &model))
+        return NULL;
+    s->blank = wp_model_is_blank(&model);
+    wp_problem *problem = wp_problem_new(scope, request->stream, &model, &s->assumptions);
     const char *obstacle = problem ? obstacle_to(s->method, problem) : NULL;
     if (obstacle)
         wp_refuse(scope->error, "--method %s does not apply: %s; use %s", s->method->name, obstacle,
@@ -128,11 +129,13 @@ static bool solve_plane(wp_scope *scope, solving *s, size_t index) {
     json_t *description = wp_describe_solution(shown, &solution);
     if (json_array_append_new(s->descriptions, description) != 0)
         return wp_fail(&job->error, "out of memory");
+    s->first_solved = s->first_solved ? s->first_solved : description;
+    wp_remember_fields(job, &s->blanks, &solution);
     if (!solution.converged && !job->advice)
         job->advice = s->planes.count > 1 ? wp_format(&job->run_scope, "in plane %zu, %s", index, solution.advice)
                                           : wp_format(&job->run_scope, "%s", solution.advice);
     return wp_regions_describe(scope, &job->stream, shown, &regions, &solution, description) &&
-           (index > 0 || wp_keep_traces(&job->outputs, shown, &solution)) &&
+           (description != s->first_solved || wp_keep_traces(&job->outputs, shown, &solution)) &&
            wp_documents_add_plane(s->documents, job, scope, index, shown, &solution, description);
 }
 
@@ -146,11 +149,11 @@ static bool check_draws(wp_job *job, size_t planes) {
            wp_refuse(&job->error, "--save-draws needs as many draws of each of the %zu planes; add --draws N", planes);
 }
 
-/* The first plane speaks for the run, except on convergence. */
+/* The first plane that was solved speaks for the run, except on convergence. */
 static void summarise(const solving *s) {
     json_t *summary = s->job->summary;
     json_object_set_new(summary, "method", json_string(s->method->name));
-    json_object_update(summary, json_array_get(s->descriptions, 0));
+    json_object_update(summary, s->first_solved);
     json_object_set_new(summary, "converged", json_boolean(!s->job->advice));
     if (s->job->advice)
         json_object_set_new(summary, "advice", wp_json_string(s->job->advice));
@@ -158,16 +161,43 @@ static void summarise(const solving *s) {
         json_object_set(summary, "planes", s->descriptions);
 }
 
-static void name_plane(wp_error *error, size_t index) {
-    const wp_error cause = *error;
-    *error = (wp_error){0};
-    wp_error_record(error, cause.status, "in plane %zu, %s", index, cause.message);
+static void handle_refusal(solving *s, size_t index) {
+    wp_job *job = s->job;
+    if (s->blank && json_array_size(s->descriptions) == index && !wp_setting_given(&job->settings, "save-draws")) {
+        json_array_append_new(s->descriptions, wp_pass_over(job, &s->blanks, index));
+        return;
+    }
+    const wp_error cause = job->error;
+    job->error = (wp_error){0};
+    wp_refuse(&job->error, "in plane %zu, %s", index, cause.message);
+}
+
+/* An option that the method never reads would silently do nothing. */
+static bool check_options(wp_job *job, const wp_method *method) {
+    const bool draws = method == &wp_sample_method || method == &wp_vb_method || method == &wp_laplace_method;
+    if (!draws && wp_setting_given(&job->settings, "save-draws"))
+        return wp_refuse(&job->error, "--method %s takes no draws to save; use sample, vb or laplace", method->name);
+    const wp_method *other;
+    for (size_t i = 0; method == &wp_sample_method && (other = wp_method_at(i)); i++)
+        for (const wp_option *option = other->options; other != method && option && option->name; option++)
+            if (wp_setting_given(&job->settings, option->name))
+                return wp_refuse(&job->error, "--%s means nothing to the sampler; leave it out, or add --method %s",
+                                 option->name, other->name);
+    return true;
+}
+
+/* A method without priors gets the one that costs least and fits any model. */
+static bool read_assumptions(solving *s) {
+    wp_job *job = s->job;
+    return wp_assumptions_parse(&job->run_scope, &job->settings, &s->assumptions) &&
+           (s->method->needs_priors || !s->assumptions.auto_prior ||
+            wp_term_spec_parse(&job->run_scope, &job->settings, "gaussian:identity", false, s->assumptions.priors));
 }
 
 bool wp_solve(wp_job *job) {
     wp_setup *setup = &job->setup;
     solving s = {job, .descriptions = wp_json_own(&job->run_scope, json_array())};
-    if (!find_method(job, &s.method) || !wp_assumptions_parse(&job->run_scope, &job->settings, &s.assumptions) ||
+    if (!find_method(job, &s.method) || !check_options(job, s.method) || !read_assumptions(&s) ||
         !wp_planes_open(job, job->task.instrument, &s.planes) || !check_draws(job, s.planes.count) ||
         !wp_dictionary_read(setup, &s.assumptions) || !wp_outputs_check_format(&job->outputs, &setup->result) ||
         !wp_companion_open(setup, "regions", &setup->result.shape, setup->result_axes, &s.labels))
@@ -178,11 +208,12 @@ bool wp_solve(wp_job *job) {
         wp_scope scope = wp_scope_open(&job->error);
         job->monitor.part = index;
         wp_monitor_update(&job->monitor, "setting up", 0, -1);
+        s.blank = false;
         if (!solve_plane(&scope, &s, index) && s.planes.count > 1 && job->error.status == WP_BAD_INPUT)
-            name_plane(&job->error, index);
+            handle_refusal(&s, index);
         wp_scope_close(&scope);
     }
-    if (!wp_scope_ok(&job->run_scope))
+    if (!wp_scope_ok(&job->run_scope) || !wp_fill_blanks(job, &s.blanks, s.descriptions))
         return false;
     summarise(&s);
     return (!s.labels.source || !job->outputs.folder || wp_regions_write_table(&job->outputs, s.descriptions)) &&
