@@ -120,8 +120,7 @@ def odd_data():
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="a learned scale at its floor, or with too few data, overwhelms float32")
-@pytest.mark.parametrize("prior", ["gaussian:gradient", "heavy:edges"])
+@pytest.mark.parametrize("prior", ["gaussian:gradient", "heavy:edges", "auto"])
 @pytest.mark.parametrize("name", odd_data())
 def test_odd_data_give_sense_or_say_why_not(command, name, prior):
     data = odd_data()[name]
