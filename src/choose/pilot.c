@@ -28,7 +28,8 @@ double wp_pilot_value(const wp_ensemble *pilot, size_t parameter) {
     return sqrt(pilot->chains[0].space.values[parameter] * pilot->chains[1].space.values[parameter]);
 }
 
-bool wp_pilot_approach(wp_error *error, wp_ensemble *pilot, wp_phase next) {
+/* Watches the first `watched` parameters. */
+static bool approach(wp_error *error, wp_ensemble *pilot, size_t watched) {
     const wp_problem *problem = pilot->problem;
     /* A small problem's values wander by more than ARRIVED even at rest. */
     const double arrived = ARRIVED + 4 / sqrt(problem->terms[0].count);
@@ -37,13 +38,22 @@ bool wp_pilot_approach(wp_error *error, wp_ensemble *pilot, wp_phase next) {
         if (!wp_pilot_round(error, pilot, ROUND, WP_APPROACH, NULL, NULL))
             return false;
         change = round ? 0 : INFINITY;
-        for (size_t i = 0; i < problem->parameter_count; i++) {
+        for (size_t i = 0; i < watched; i++) {
             const double now = log(fabs(wp_pilot_value(pilot, i)) + 1e-30);
             change = fmax(change, fabs(now - before[i]));
             before[i] = now;
         }
     }
-    return next == WP_APPROACH || wp_pilot_round(error, pilot, ROUND, next, NULL, NULL);
+    return true;
+}
+
+bool wp_pilot_approach(wp_error *error, wp_ensemble *pilot, wp_phase next) {
+    return approach(error, pilot, pilot->problem->parameter_count) &&
+           (next == WP_APPROACH || wp_pilot_round(error, pilot, ROUND, next, NULL, NULL));
+}
+
+bool wp_pilot_glance(wp_error *error, wp_ensemble *pilot) {
+    return approach(error, pilot, 1);
 }
 
 void wp_pilot_set(wp_ensemble *pilot, wp_problem *problem, size_t parameter, double value) {

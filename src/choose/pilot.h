@@ -15,6 +15,9 @@ bool wp_pilot_round(wp_error *error, wp_ensemble *pilot, size_t sweeps, wp_phase
 /* Runs the inexact moves until the chains have about arrived. */
 bool wp_pilot_approach(wp_error *error, wp_ensemble *pilot, wp_phase next);
 
+/* The same, but only waits for the noise level: enough when the prior is about to be replaced. */
+bool wp_pilot_glance(wp_error *error, wp_ensemble *pilot);
+
 /* The geometric mean of a parameter over the chains. */
 double wp_pilot_value(const wp_ensemble *pilot, size_t parameter);
 

@@ -43,9 +43,10 @@ static void note_curvature(wp_chain *chain) {
 }
 
 /* Any force that depends on position alone keeps the move exact. This one lets a trajectory cross the barrier that
- * some laws have at 0, and round the corner that others have. */
+ * some laws have at 0, and round the corner that others have. Its error in the energy, of variance about
+ * size softening^(3/2), is one that no shorter step would mend. */
 static double softening(const wp_problem *problem) {
-    return wp_problem_any(problem, WP_LAW_POSITIVE) ? 0 : 0.25 * pow((double)problem->size, -0.5);
+    return wp_problem_any(problem, WP_LAW_POSITIVE) ? 0 : pow(0.02 / (double)problem->size, 2.0 / 3);
 }
 
 /* The gradient at `free`, and the energy if asked. */

@@ -82,8 +82,10 @@ static void run(wp_chain *chain) {
 /* A trajectory renews most unknowns for far less than a solve, but barely moves the loosest ones: sharp edges, stars,
  * the unseen border. A solve renews them all. Giving each move about half of the time is never worse than twice
  * the better choice, and one solve in ten sweeps is already enough for the loosest. */
-static void share_time(wp_tuning *tuning, const wp_experience *pooled) {
-    const double ratio = (pooled->cg_steps / pooled->solves) / (pooled->gradients / pooled->glides);
+static void share_time(const wp_problem *problem, wp_tuning *tuning, const wp_experience *pooled) {
+    /* Hidden locations tie x to where it was, so that it takes many solves to do one's work. */
+    const double solves_per_renewal = wp_problem_any(problem, WP_LAW_LOCATIONS) ? 20 : 1;
+    const double ratio = solves_per_renewal * (pooled->cg_steps / pooled->solves) / (pooled->gradients / pooled->glides);
     tuning->glides = ratio > LEAST_RATIO;
     tuning->solve_period = tuning->glides ? (size_t)fmin(fmax(round(ratio), LEAST_PERIOD), MAX_PERIOD) : 1;
 }
@@ -103,7 +105,7 @@ static void tune(wp_ensemble *ensemble, const wp_experience *pooled) {
         tuning->tolerance = fmin(fmax(tuning->tolerance, 1e-4), 0.5);
     }
     if (pooled->glides > 0)
-        share_time(tuning, pooled);
+        share_time(ensemble->problem, tuning, pooled);
 }
 
 static bool report(wp_scope *scope, wp_ensemble *ensemble, const wp_experience *pooled, wp_solution *solution) {
