@@ -25,7 +25,7 @@ target_include_directories(wp_settings INTERFACE include src)
 target_include_directories(wp_settings SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(wp_settings INTERFACE _GNU_SOURCE)
 target_compile_options(wp_settings INTERFACE
-  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $<$<BOOL:${WP_WERROR}>:-Werror>)
+  -fopenmp-simd -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $<$<BOOL:${WP_WERROR}>:-Werror>)
 if(WP_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)

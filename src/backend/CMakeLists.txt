@@ -1,6 +1,5 @@
-find_package(OpenMP REQUIRED COMPONENTS C)
 file(GLOB shared_sources CONFIGURE_DEPENDS *.c cpu/*.c)
-wp_layer(backend SOURCES ${shared_sources} USES base LIBRARIES OpenMP::OpenMP_C)
+wp_layer(backend SOURCES ${shared_sources} USES base)
 
 # One kernel source, built for each instruction set and picked at run time.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c cpu/fft/*.c)
@@ -16,7 +15,7 @@ if(kernel_sources)
     target_link_libraries(wp_kernels_${isa} PRIVATE wp_settings)
     target_compile_definitions(wp_kernels_${isa} PRIVATE WP_ISA=${isa})
     target_compile_options(wp_kernels_${isa} PRIVATE
-      ${${isa}_flags} -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+      ${${isa}_flags} -ffp-contract=fast -fno-math-errno -fno-trapping-math)
     target_sources(wp_backend PRIVATE $<TARGET_OBJECTS:wp_kernels_${isa}>)
   endforeach()
 endif()

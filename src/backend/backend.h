@@ -114,6 +114,13 @@ struct wp_backend {
 /* The CPU back ends that this processor can run, fastest first, then NULL. */
 const wp_backend *wp_cpu_backend(size_t index);
 
+/* The cores that this process may use. */
+int wp_core_count(void);
+
+/* A thread that has run kernels on several threads calls this when it is done. It leaves no thread behind, so the
+ * process can fork safely. */
+void wp_dismiss_helpers(void);
+
 static inline float *wp_array_new(wp_scope *scope, const wp_stream *stream, size_t n) {
     return (float *)stream->backend->allocate(scope, n, sizeof(float));
 }

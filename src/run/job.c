@@ -2,7 +2,6 @@
 #include "run/job.h"
 
 #include <locale.h>
-#include <omp.h>
 #include <stdlib.h>
 
 #include "instrument/space.h"
@@ -119,8 +118,7 @@ static bool start(wp_job *job) {
     const wp_settings *settings = &job->settings;
     if (wp_setting_is(settings, "device", "cuda"))
         return wp_refuse(&job->error, "this build has no CUDA back end; use --device cpu");
-    int threads =
-        wp_setting_given(settings, "threads") ? (int)wp_setting_number(settings, "threads") : omp_get_num_procs();
+    int threads = wp_setting_given(settings, "threads") ? (int)wp_setting_number(settings, "threads") : wp_core_count();
     if (settings->user_operator && !settings->user_operator->thread_safe)
         threads = 1;
     wp_monitor_start(&job->monitor, job->progress, job->progress_user);
@@ -172,9 +170,7 @@ wp_status wp_job_run(wp_job *job) {
     if (!(start(job) && job->task.run(job) && finish(job)))
         wp_fail(&job->error, "the run failed without a reason, which is a bug; please report it");
     wp_scope_close(&job->run_scope);
-    /* Idle OpenMP threads would hang a child that the caller forks later. */
-    if (job->stream.threads > 1)
-        omp_pause_resource_all(omp_pause_soft);
+    wp_dismiss_helpers();
     leave_c_locale(locale);
     return status_of(job);
 }

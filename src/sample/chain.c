@@ -117,7 +117,13 @@ static void *work_shift(void *argument) {
     return NULL;
 }
 
-/* Chains get plain threads, so that each can lead an OpenMP team of its own without nesting. */
+static void *work_shift_apart(void *argument) {
+    work_shift(argument);
+    wp_dismiss_helpers();
+    return NULL;
+}
+
+/* Chains get threads of their own, so that each can lead a team for its kernels. */
 bool wp_ensemble_run(wp_error *error, wp_ensemble *ensemble, size_t sweeps, wp_sweep_callback *after, void *context) {
     const size_t workers = worker_count(ensemble);
     shift shifts[WP_MAX_CHAINS];
@@ -125,7 +131,7 @@ bool wp_ensemble_run(wp_error *error, wp_ensemble *ensemble, size_t sweeps, wp_s
     bool started[WP_MAX_CHAINS];
     for (size_t w = 0; w < workers; w++) {
         shifts[w] = (shift){ensemble, w, sweeps, after, context};
-        started[w] = w > 0 && pthread_create(&threads[w], NULL, work_shift, &shifts[w]) == 0;
+        started[w] = w > 0 && pthread_create(&threads[w], NULL, work_shift_apart, &shifts[w]) == 0;
     }
     for (size_t w = 0; w < workers; w++)
         if (started[w])
