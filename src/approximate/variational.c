@@ -33,24 +33,6 @@ static bool find_spectral_peak(wp_error *error, wp_workspace *space) {
     return error->status == WP_OK;
 }
 
-/* The problem's own start follows the data's size, which a pedestal inflates. So loose a prior would leave the solves
- * unfinished, and their errors would pass for detail. */
-static void temper_scales(wp_variational *v) {
-    const wp_problem *problem = v->space.problem;
-    const wp_term *data = &problem->terms[0];
-    const size_t rows = data->op->rows;
-    const double weight = data->precision ? wp_sum(v->space.stream, rows, data->precision) : (double)rows;
-    wp_apply(v->space.stream, rows, WP_MAP_ADD, data->offset,
-             -wp_dot(v->space.stream, rows, data->offset, data->precision) / weight, v->rows);
-    wp_multiply(v->space.stream, rows, v->rows, v->rows, v->rows);
-    const double deviation = sqrt(wp_dot(v->space.stream, rows, v->rows, data->precision) / weight);
-    for (size_t i = 0; i < problem->parameter_count; i++) {
-        const wp_parameter *p = &problem->parameters[i];
-        if (p->standing == WP_LEARNED && wp_is_free_scale(problem, i) && !wp_term_is_identity(&problem->terms[p->term]))
-            wp_set_value(&v->space, i, fmin(p->value, fmax(deviation / 2, p->least)));
-    }
-}
-
 static wp_variational *open_fit(wp_scope *scope, const wp_problem *problem, const wp_request *request) {
     const wp_stream *stream = request->stream;
     wp_variational *v = WP_NEW(scope, wp_variational, 1);
@@ -76,8 +58,6 @@ static wp_variational *open_fit(wp_scope *scope, const wp_problem *problem, cons
         v->lbfgs = wp_lbfgs_new(scope, &v->gaussian, v->bounded);
     if (!wp_scope_ok(scope))
         return NULL;
-    if (!problem->start)
-        temper_scales(v);
     v->learns = has_learned(problem);
     if (v->learns && wp_spectral_applies(problem)) {
         v->learns = false;
