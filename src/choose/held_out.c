@@ -4,7 +4,11 @@
 
 static const double GREATEST_LOSS = 100;
 
-bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, double share, wp_held_out *held) {
+static double fold_edge(int fold) {
+    return fold == 0 ? -INFINITY : fold == WP_FOLDS ? INFINITY : wp_normal_quantile((double)fold / WP_FOLDS);
+}
+
+bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, int fold, wp_held_out *held) {
     const wp_term *data = &problem->terms[0];
     const size_t n = data->op->rows;
     float *kept = wp_array_new(scope, stream, n);
@@ -12,9 +16,11 @@ bool wp_hold_out(wp_scope *scope, const wp_stream *stream, const wp_problem *pro
     if (!wp_workspace_init(scope, &held->space, problem, stream) || !wp_scope_ok(scope))
         return false;
     wp_white_noise(stream, n, &(wp_random){.lane = UINT32_MAX}, kept);
-    wp_apply(stream, n, WP_MAP_ABOVE, kept, wp_normal_quantile(share), kept);
-    wp_fill(stream, n, 1, held->weights);
+    wp_apply(stream, n, WP_MAP_ABOVE, kept, fold_edge(fold), held->weights);
+    wp_apply(stream, n, WP_MAP_ABOVE, kept, fold_edge(fold + 1), kept);
     wp_add(stream, n, -1, kept, held->weights);
+    wp_fill(stream, n, 1, kept);
+    wp_add(stream, n, -1, held->weights, kept);
     if (data->precision) {
         wp_multiply(stream, n, data->precision, kept, kept);
         wp_multiply(stream, n, data->precision, held->weights, held->weights);
@@ -45,11 +51,9 @@ void wp_held_out_losses(const wp_held_out *held, const float *x, float *losses) 
     wp_apply(stream, n, WP_MAP_AT_MOST, losses, GREATEST_LOSS, losses);
 }
 
-wp_estimate wp_held_out_gain(const wp_held_out *held, const float *first, float *second) {
-    const wp_stream *stream = held->space.stream;
-    const size_t n = held->space.problem->model.op->rows;
+wp_estimate wp_mean_gain(const wp_stream *stream, size_t n, double count, const float *first, float *second) {
     wp_combine(stream, n, 1, first, -1, second, second);
-    wp_estimate gain = wp_point_estimate(wp_sum(stream, n, second) / held->count);
-    gain.std = sqrt(fmax(wp_dot(stream, n, second, second) / held->count - gain.mean * gain.mean, 0) / held->count);
+    wp_estimate gain = wp_point_estimate(wp_sum(stream, n, second) / count);
+    gain.std = sqrt(fmax(wp_dot(stream, n, second, second) / count - gain.mean * gain.mean, 0) / count);
     return gain;
 }

@@ -30,6 +30,8 @@ static const scene_kind kinds[] = {
     {"points", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_POINTS, 24, 0, 0, 0},
 };
 
+enum { KINDS = WP_COUNT(kinds), ENOUGH_HELD_OUT = 3000 };
+
 /* At an open edge, a norm would drop the complete rows beside an incomplete one. */
 static wp_term_spec spec_of(wp_scope *scope, const wp_problem *problem, const scene_kind *kind, const char *law) {
     wp_term_spec spec;
@@ -63,43 +65,91 @@ static bool is_sparse(const wp_stream *stream, size_t n, const float *weights, f
     return wp_sum(stream, n, scratch) > MOST_UNEVEN * (double)n;
 }
 
-/* Leaves the winner's mean in `best`, which comes in as the first guess. */
-static const scene_kind *compare(wp_scope *scope, const wp_problem *problem, const wp_request *request, float *best,
-                                 float *weights) {
-    const wp_stream *stream = request->stream;
-    const size_t n = problem->size;
+/* In an image, a whole edge's worth of pixels says where it lies. A step in a signal has no such help, so its place
+ * is not frozen into local scales, but left to the posterior of a heavy-tailed law. */
+static bool keeps_local_scales(const wp_problem *problem, const scene_kind *kind) {
+    return kind->texture == WP_TEXTURED || problem->model.grid.rank > 1;
+}
+
+typedef struct {
+    float *means[KINDS];  /* from the first fold */
+    float *losses[KINDS]; /* over all the folds that were used */
+    double count, informed;
+    bool sparse;
+} contest;
+
+/* The kinds are in order of sharpness. Within bounds there are no solves, which a prior without local scales needs. */
+static bool takes_part(const wp_problem *problem, const contest *c, size_t k) {
+    return (kinds[k].texture != WP_POINTS || c->sparse) &&
+           (keeps_local_scales(problem, &kinds[k]) || !wp_problem_bounded(problem));
+}
+
+static bool run_fold(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, int fold, const float *guess,
+                     contest *c) {
+    const size_t rows = problem->model.op->rows;
+    float *weights = wp_array_new(scope, stream, problem->grid_size), *losses = wp_array_new(scope, stream, rows);
+    float *spare = fold ? wp_array_new(scope, stream, problem->size) : NULL;
     wp_held_out held;
-    float *first_guess = wp_array_new(scope, stream, n), *mean = wp_array_new(scope, stream, n);
-    float *losses = wp_array_new(scope, stream, problem->model.op->rows),
-          *first_losses = wp_array_new(scope, stream, problem->model.op->rows);
-    if (!wp_hold_out(scope, stream, problem, 0.125, &held))
-        return NULL;
-    wp_copy(stream, n, best, first_guess);
-    const scene_kind *winner = kinds;
-    double best_margin = 0, informed = 0;
-    bool sparse = false;
-    for (const scene_kind *kind = kinds; kind < kinds + WP_COUNT(kinds); kind++) {
-        if (kind->texture == WP_POINTS && !sparse)
-            continue;
-        wp_copy(stream, n, first_guess, mean);
-        if (!learn(scope->error, stream, &held.training, kind, mean, weights, kind == kinds ? &informed : &(double){0}))
-            return NULL;
-        sparse |= kind == kinds && is_sparse(stream, problem->grid_size, weights, held.space.work);
-        wp_held_out_losses(&held, mean, kind == kinds ? first_losses : losses);
-        const wp_estimate gain = kind == kinds ? (wp_estimate){0} : wp_held_out_gain(&held, first_losses, losses);
-        const double margin = gain.mean - kind->doubt * gain.std - kind->handicap * informed;
-        if (kind == kinds || margin > best_margin) {
-            winner = kind;
-            best_margin = margin;
-            wp_copy(stream, n, mean, best);
-        }
+    if (!wp_hold_out(scope, stream, problem, fold, &held))
+        return false;
+    for (size_t k = 0; k < KINDS && takes_part(problem, c, k); k++) {
+        float *mean = fold ? spare : c->means[k];
+        wp_copy(stream, problem->size, guess, mean);
+        if (!learn(scope->error, stream, &held.training, &kinds[k], mean, weights, k ? &(double){0} : &c->informed))
+            return false;
+        c->sparse |= k == 0 && fold == 0 && is_sparse(stream, problem->grid_size, weights, held.space.work);
+        wp_held_out_losses(&held, mean, losses);
+        wp_add(stream, rows, 1, losses, c->losses[k]);
     }
-    return winner;
+    c->count += held.count;
+    return true;
+}
+
+/* Leaves the winner's mean in `best`, which comes in as the first guess. */
+static const scene_kind *compare(wp_scope *scope, const wp_problem *problem, const wp_stream *stream, float *best) {
+    const size_t rows = problem->model.op->rows;
+    contest c = {.count = 0};
+    for (size_t k = 0; k < KINDS; k++) {
+        c.means[k] = wp_array_new(scope, stream, problem->size);
+        c.losses[k] = wp_array_new(scope, stream, rows);
+    }
+    for (int fold = 0; fold < WP_FOLDS && c.count < ENOUGH_HELD_OUT && wp_scope_ok(scope); fold++) {
+        wp_scope local = wp_scope_open(scope->error);
+        run_fold(&local, stream, problem, fold, best, &c);
+        wp_scope_close(&local);
+    }
+    if (!wp_scope_ok(scope))
+        return NULL;
+    size_t winner = 0;
+    double best_margin = 0;
+    for (size_t k = 1; k < KINDS && takes_part(problem, &c, k); k++) {
+        const wp_estimate gain = wp_mean_gain(stream, rows, c.count, c.losses[0], c.losses[k]);
+        const double margin = gain.mean - kinds[k].doubt * gain.std - kinds[k].handicap * c.informed;
+        winner = margin > best_margin ? k : winner;
+        best_margin = fmax(margin, best_margin);
+    }
+    wp_copy(stream, problem->size, c.means[winner], best);
+    return &kinds[winner];
+}
+
+/* The scale is held at that of the calm parts. Each chain finds the steps for itself. */
+static bool adopt_heavy(wp_scope *scope, wp_problem *problem, const wp_stream *stream, float *weights) {
+    wp_term_spec spec;
+    if (!wp_term_spec_parse(scope, &(wp_settings){0}, WP_FIRST_PRIOR, false, &spec) ||
+        !wp_problem_set_priors(scope, stream, problem, &spec, 1))
+        return false;
+    wp_parameter *scale = &problem->parameters[problem->terms[1].first_key];
+    scale->value = fmax(1 / sqrt(geometric_mean(stream, problem->grid_size, weights, weights)), scale->least);
+    scale->standing = WP_FITTED;
+    problem->start = NULL;
+    return true;
 }
 
 /* The weights are given a geometric mean of 1, so that the learned scale is the typical one. */
 static bool adopt(wp_scope *scope, wp_problem *problem, const wp_stream *stream, const scene_kind *kind,
                   float *weights) {
+    if (!keeps_local_scales(problem, kind))
+        return adopt_heavy(scope, problem, stream, weights);
     const double shape = kind->shape;
     const wp_term_spec spec = spec_of(scope, problem, kind, shape ? "heavy" : "gaussian");
     if (!wp_scope_ok(scope) || !wp_problem_set_priors(scope, stream, problem, &spec, 1))
@@ -130,11 +180,14 @@ bool wp_choose_prior(wp_scope *scope, wp_problem *problem, const wp_request *req
           *weights = wp_array_new(&local, stream, problem->grid_size);
     if (best)
         wp_copy(stream, problem->size, mean, best);
-    const scene_kind *kind = best && weights ? compare(&local, problem, request, best, weights) : NULL;
+    const scene_kind *kind = best && weights ? compare(&local, problem, stream, best) : NULL;
     if (kind && learn(scope->error, stream, problem, kind, best, weights, &(double){0}) &&
         adopt(scope, problem, stream, kind, weights)) {
-        json_object_set_new(problem->choices, "prior", json_pack("{sssb}", "scene", kind->name, "local_scales", true));
-        wp_copy(stream, problem->size, best, (float *)problem->start);
+        json_object_set_new(
+            problem->choices, "prior",
+            json_pack("{sssb}", "scene", kind->name, "local_scales", keeps_local_scales(problem, kind)));
+        if (problem->start)
+            wp_copy(stream, problem->size, best, (float *)problem->start);
     }
     wp_scope_close(&local);
     return wp_scope_ok(scope);

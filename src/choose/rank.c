@@ -7,8 +7,6 @@
 #include "choose/settle.h"
 #include "sample/sampler.h"
 
-static const double HELD_OUT_SHARE = 0.125;
-
 /* A + before a letter starts a term; any other belongs to a number. */
 static bool parse_sum(wp_scope *scope, const wp_settings *settings, const char *name, wp_assumptions *assumptions) {
     assumptions->auto_prior = strcmp(name, "auto") == 0;
@@ -51,7 +49,7 @@ static bool score(wp_scope *scope, const wp_model *model, wp_assumptions own, co
                                     : NULL;
     wp_held_out held;
     wp_solution solution;
-    if (!problem || !wp_hold_out(scope, request->stream, problem, HELD_OUT_SHARE, &held) ||
+    if (!problem || !wp_hold_out(scope, request->stream, problem, 0, &held) ||
         !wp_settle(scope, &held.training, &own, request) || !wp_solution_init(scope, &solution, &held.training) ||
         !wp_sample_method.solve(scope, &held.training, request, &solution))
         return false;
@@ -86,7 +84,7 @@ bool wp_rank_priors(wp_scope *scope, const wp_model *model, const wp_assumptions
     const wp_problem *reference = settle_reference(scope, model, *assumptions, request);
     float *losses = wp_array_new(scope, stream, (count + 1) * rows);
     wp_held_out judge;
-    if (!reference || !losses || !wp_hold_out(scope, stream, reference, HELD_OUT_SHARE, &judge))
+    if (!reference || !losses || !wp_hold_out(scope, stream, reference, 0, &judge))
         return false;
     float *scratch = losses + count * rows;
     size_t best = 0;
@@ -97,12 +95,12 @@ bool wp_rank_priors(wp_scope *scope, const wp_model *model, const wp_assumptions
         score(&local, model, *assumptions, request, &judge, &candidates[i], losses + i * rows);
         wp_scope_close(&local);
         wp_fill(stream, rows, 0, scratch);
-        candidates[i].loss = wp_held_out_gain(&judge, losses + i * rows, scratch);
+        candidates[i].loss = wp_mean_gain(stream, rows, judge.count, losses + i * rows, scratch);
         best = candidates[i].loss.mean < candidates[best].loss.mean ? i : best;
     }
     for (size_t i = 0; i < count; i++) {
         wp_copy(stream, rows, losses + best * rows, scratch);
-        candidates[i].behind = wp_held_out_gain(&judge, losses + i * rows, scratch);
+        candidates[i].behind = wp_mean_gain(stream, rows, judge.count, losses + i * rows, scratch);
     }
     qsort(candidates, count, sizeof *candidates, by_loss);
     return wp_scope_ok(scope);

@@ -35,7 +35,7 @@ static void start_flat(wp_chain *chain, wp_data_spread data) {
         data.median * wp_sum(&chain->stream, op->rows, rows) / fmax(wp_dot(&chain->stream, op->rows, rows, rows), 1);
     wp_fill(&chain->stream, problem->grid_size, level, chain->x);
     wp_copy(&chain->stream, problem->size, chain->x, chain->free);
-    }
+}
 
 /* Against the flat image, outliers stand out before anything has been fitted to them. */
 static void start_robust(wp_chain *chain, wp_data_spread data) {
@@ -61,9 +61,9 @@ static bool start(wp_scope *scope, wp_chain *chain) {
     for (size_t j = 1; j <= problem->prior_count; j++) {
         const size_t scale = problem->terms[j].first_key;
         const wp_parameter *p = &problem->parameters[scale];
-        if (p->standing == WP_FIXED && !is_convex(space, j))
+        if (!wp_parameter_varies(p) && !is_convex(space, j))
             wp_set_value(space, scale, fmax(p->value, data.deviation / 2));
-        }
+    }
     start_flat(chain, data);
     if (!(problem->terms[0].law->traits & (WP_LAW_GAUSSIAN | WP_LAW_UNSCALED)))
         start_robust(chain, data);
@@ -76,7 +76,7 @@ static void tighten(wp_chain *chain, double factor) {
     for (size_t j = 0; j <= problem->prior_count; j++) {
         const size_t scale = problem->terms[j].first_key;
         const wp_parameter *p = &problem->parameters[scale];
-        if (p->standing == WP_FIXED)
+        if (!wp_parameter_varies(p))
             wp_set_value(&chain->space, scale, fmax(factor * chain->space.values[scale], p->value));
     }
 }
