@@ -71,3 +71,7 @@ bool wp_model_set_grid(wp_scope *scope, const wp_stream *stream, wp_model *model
     model->fft = stream->backend->fft->plan(scope, grid, stream->threads);
     return model->fft != NULL;
 }
+
+const wp_raw_input *wp_raw_input_of(const wp_instrument *instrument) {
+    return instrument == &wp_ct ? &wp_ct_input : NULL;
+}

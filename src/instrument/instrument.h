@@ -16,6 +16,7 @@ typedef struct {
     json_t *notes;    /* what was noticed or assumed, for the user */
     json_t *geometry; /* for the summary */
     wp_layout data;
+    bool has_priors; /* the method does; the others are quick looks, which skip a slow calibration */
 
     /* Set by the instrument's `plan`. */
     wp_axes data_axes, result_axes;
@@ -37,7 +38,20 @@ typedef struct {
     bool (*observe)(wp_setup *setup);
 } wp_instrument;
 
-extern const wp_instrument wp_deconv, wp_sim, wp_linear;
+/* For an instrument that reads and corrects its own raw data. */
+typedef struct {
+    const wp_option *options;            /* the instrument's table that `simulate` has no use for, */
+    const wp_option *simulation_options; /* and what it has instead */
+    bool (*open)(wp_setup *setup);       /* sets setup->data, before `plan` */
+    /* Fills a plane, and sets `variance` to its variances or NULL. */
+    bool (*read)(wp_scope *scope, wp_setup *setup, const wp_region *place, float *data, float **variance);
+} wp_raw_input;
+
+/* NULL if the instrument takes its data as they are. */
+const wp_raw_input *wp_raw_input_of(const wp_instrument *instrument);
+extern const wp_raw_input wp_ct_input;
+
+extern const wp_instrument wp_deconv, wp_sim, wp_ct, wp_linear;
 
 void wp_note(wp_setup *setup, const char *format, ...) WP_PRINTF(2);
 

@@ -3,6 +3,8 @@
 
 #include "operator/operator.h"
 
+typedef struct wp_tomograph wp_tomograph;
+
 typedef struct {
     /* The unknown: an image on `grid`, then `extra` more values that no prior's filters see. */
     wp_shape grid;
@@ -22,6 +24,8 @@ typedef struct {
     const float *variance; /* the same shape, or NULL */
     double saturation;     /* data at or above this only say "at least this"; INFINITY for none */
     const float *guess;    /* in the view's shape, or NULL: priors act on the difference from it */
+
+    const wp_tomograph *tomograph; /* the geometry of an X-ray scan, or NULL */
 } wp_model;
 
 /* Copies a packed box into a larger host array. With `extend`, the rest gets the nearest value in the box. */

@@ -34,8 +34,12 @@ static bool check_size(const wp_setup *setup) {
 
 bool wp_planes_open(wp_job *job, const wp_instrument *instrument, wp_planes *planes) {
     wp_setup *setup = &job->setup;
-    *planes = (wp_planes){job, instrument, .data = wp_job_open_data(job)};
-    if (!planes->data || !instrument->plan(setup) || !check_size(setup))
+    const wp_raw_input *raw = wp_raw_input_of(instrument);
+    *planes = (wp_planes){job, instrument, .data = raw ? NULL : wp_job_open_data(job)};
+    for (size_t i = 0; wp_method_at(i); i++)
+        if (wp_setting_is(setup->settings, "method", wp_method_at(i)->name))
+            setup->has_priors = wp_method_at(i)->needs_priors;
+    if (!(raw ? raw->open(setup) : planes->data != NULL) || !instrument->plan(setup) || !check_size(setup))
         return false;
     planes->count = wp_plane_count(setup);
     return wp_companion_open(setup, "variance", &setup->data.shape, setup->data_axes, &planes->variance) &&
@@ -87,15 +91,17 @@ bool wp_plane_model(wp_scope *scope, const wp_planes *planes, size_t index, wp_m
     wp_setup *setup = &planes->job->setup;
     const wp_region place = wp_plane_region(&setup->data.shape, setup->data_axes, index);
     const size_t n = wp_shape_size(&place.shape);
-    float *data = WP_NEW(scope, float, n), *variance, *mask, *guess;
-    if (!data || !wp_source_read(planes->data, &place, data) ||
+    float *data = WP_NEW(scope, float, n), *own_variance = NULL, *variance, *mask, *guess;
+    if (!data ||
+        !(planes->data ? wp_source_read(planes->data, &place, data)
+                       : wp_raw_input_of(planes->instrument)->read(scope, setup, &place, data, &own_variance)) ||
         !wp_companion_read(scope, &planes->variance, index, &variance) ||
         !wp_companion_read(scope, &planes->mask, index, &mask) ||
         !wp_companion_read(scope, &planes->guess, index, &guess))
         return false;
     if (mask)
         apply_mask(setup, mask, n, data);
-    *model = (wp_model){.data = data, .variance = variance, .guess = guess};
+    *model = (wp_model){.data = data, .variance = variance ? variance : own_variance, .guess = guess};
     if (!set_saturation(setup, n, model) || !planes->instrument->model(scope, setup, &place, model))
         return false;
     for (size_t i = 0, size = guess ? wp_shape_size(&model->view.shape) : 0; i < size; i++)

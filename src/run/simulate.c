@@ -20,9 +20,13 @@ static void declare(wp_settings *settings, const wp_instrument *unused) {
     const wp_instrument *instrument;
     wp_settings_declare(settings, wp_data_options);
     wp_settings_declare(settings, options);
-    for (size_t i = 0; (instrument = wp_instrument_at(i)); i++)
+    for (size_t i = 0; (instrument = wp_instrument_at(i)); i++) {
+        const wp_raw_input *raw = wp_raw_input_of(instrument);
         for (size_t table = 0; table < WP_INSTRUMENT_TABLES; table++)
-            wp_settings_declare(settings, instrument->options[table]);
+            if (!raw || instrument->options[table] != raw->options)
+                wp_settings_declare(settings, instrument->options[table]);
+        wp_settings_declare(settings, raw ? raw->simulation_options : NULL);
+    }
     wp_settings_declare(settings, wp_common_options);
 }
 

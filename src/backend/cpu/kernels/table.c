@@ -14,6 +14,7 @@ const wp_backend WP_CPU(backend) = {
     .fft = &WP_CPU(fft),
     .descent = &WP_CPU(descent),
     .basis = &WP_CPU(basis),
+    .rays = &WP_CPU(rays),
     .allocate = wp_allocate,
     .upload = transfer,
     .download = transfer,

@@ -1,0 +1,44 @@
+/* A scan's angles: reading them, and which parts of the circle they cover. */
+#pragma once
+
+#include "instrument/instrument.h"
+
+typedef struct {
+    double angle; /* in [0, 2 pi) */
+    size_t view;
+    double width;        /* its share of the circle */
+    bool last;           /* a gap follows it */
+    double since, until; /* the angle back to the start of its arc, and on to the end; infinite with no gap */
+} wp_stop;
+
+typedef struct {
+    size_t views;
+    const double *angles; /* in radians, as scanned */
+    wp_stop *stops;       /* by angle */
+    double step, covered; /* the typical angle between stops, and the sum of their widths */
+} wp_orbit;
+
+/* The angles of --angles in radians, or else those of `stored`, which may be NULL. Given 0, `views` is set. */
+double *wp_read_angles(wp_setup *setup, wp_source *stored, size_t *views);
+
+bool wp_orbit_init(wp_scope *scope, wp_orbit *orbit, const double *angles, size_t views);
+
+/* Where an angle lies: `past` after one stop, and `short_of` the next. */
+typedef struct {
+    const wp_stop *before, *after;
+    double past, short_of;
+} wp_bearing;
+
+wp_bearing wp_orbit_find(const wp_orbit *orbit, double angle);
+
+/* How far the angle is inside a covered arc; 0 or less in a gap. */
+double wp_orbit_depth(const wp_orbit *orbit, double angle);
+
+static inline const wp_stop *wp_stop_beside(const wp_orbit *orbit, const wp_stop *stop, int side) {
+    return &orbit->stops[((size_t)(stop - orbit->stops) + orbit->views + (size_t)side) % orbit->views];
+}
+
+/* In [0, 2 pi). */
+static inline double wp_turned(double angle) {
+    return angle - 2 * M_PI * floor(angle / (2 * M_PI));
+}
