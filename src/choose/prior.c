@@ -14,8 +14,9 @@ typedef struct {
     double doubt, handicap;
 } scene_kind;
 
-/* The local scales' mean square over their geometric one. Photographs have 2 to 4. */
-static const double MOST_UNEVEN = 15;
+/* Unevenness is the local scales' mean square over their geometric one; photographs have 1.5 to 4. Points are looked
+ * for above the first of these, and above the second a few places hold nearly all the structure. */
+static const double UNEVEN = 5, VERY_UNEVEN = 15;
 
 static const scene_kind kinds[] = {
     {"textured", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_TEXTURED, 3, 1.25, 0, 0},
@@ -27,7 +28,7 @@ static const scene_kind kinds[] = {
      0.5,
      0.025},
     {"piecewise constant", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_PIECEWISE, 6, 0, 2, 0.55},
-    {"points", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_POINTS, 24, 0, 0, 0},
+    {"points", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_POINTS, 24, 0, 2, 0.55},
 };
 
 enum { KINDS = WP_COUNT(kinds), ENOUGH_HELD_OUT = 3000 };
@@ -59,10 +60,9 @@ static double geometric_mean(const wp_stream *stream, size_t n, const float *wei
     return exp(wp_sum(stream, n, scratch) / (double)n);
 }
 
-/* Whether a few places hold nearly all the structure. */
-static bool is_sparse(const wp_stream *stream, size_t n, const float *weights, float *scratch) {
+static double unevenness(const wp_stream *stream, size_t n, const float *weights, float *scratch) {
     wp_apply(stream, n, WP_MAP_RECIPROCAL, weights, geometric_mean(stream, n, weights, scratch), scratch);
-    return wp_sum(stream, n, scratch) > MOST_UNEVEN * (double)n;
+    return wp_sum(stream, n, scratch) / (double)n;
 }
 
 /* In an image, a whole edge's worth of pixels says where it lies. A step in a signal has no such help, so its place
@@ -97,7 +97,7 @@ static bool run_fold(wp_scope *scope, const wp_stream *stream, const wp_problem 
         wp_copy(stream, problem->size, guess, mean);
         if (!learn(scope->error, stream, &held.training, &kinds[k], mean, weights, k ? &(double){0} : &c->informed))
             return false;
-        c->sparse |= k == 0 && fold == 0 && is_sparse(stream, problem->grid_size, weights, held.space.work);
+        c->sparse |= k == 0 && fold == 0 && unevenness(stream, problem->grid_size, weights, held.space.work) > UNEVEN;
         wp_held_out_losses(&held, mean, losses);
         wp_add(stream, rows, 1, losses, c->losses[k]);
     }
@@ -159,7 +159,7 @@ static bool adopt(wp_scope *scope, wp_problem *problem, const wp_stream *stream,
     float *precision = wp_array_new(scope, stream, wp_term_weights(prior));
     if (!precision)
         return false;
-    const bool sparse = is_sparse(stream, problem->grid_size, weights, precision);
+    const bool sparse = unevenness(stream, problem->grid_size, weights, precision) > VERY_UNEVEN;
     const double typical = geometric_mean(stream, problem->grid_size, weights, precision);
     wp_scale(stream, problem->grid_size, 1 / typical, weights, weights);
     wp_spread_weights(stream, prior, weights, precision);
