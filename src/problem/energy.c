@@ -74,7 +74,12 @@ double wp_gradient(const wp_workspace *space, const float *x, double softening, 
     wp_fill(space->stream, space->problem->size, 0, gradient);
     for (size_t j = 0; j < space->problem->term_count; j++) {
         wp_pointwise job = wp_term_job(space, j, with_energy ? WP_SLOPE_AND_ENERGY : WP_SLOPE);
+        const wp_term *term = &space->problem->terms[j];
         job.softening = (float)softening;
+        if (term->pull && softening > 0 && !with_energy) {
+            job.action = WP_WEIGH;
+            wp_add(space->stream, term->op->columns, -job.factor, term->pull, gradient);
+        }
         energy += wp_term_through(space, j, &job, x, gradient);
     }
     return energy;

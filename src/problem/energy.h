@@ -30,7 +30,8 @@ double wp_term_through(const wp_workspace *space, size_t term, const wp_pointwis
 double wp_term_energy(const wp_workspace *space, size_t term, const float *x);
 double wp_energy(const wp_workspace *space, const float *x);
 
-/* The energy's gradient, with corners at t = 0 rounded by `softening`. Returns the energy if asked, else 0. */
+/* The energy's gradient, with corners at t = 0 rounded by `softening`. Returns the energy if asked, else 0. A
+ * softened gradient without its energy is only a force to move by, and may lose some digits for speed. */
 double wp_gradient(const wp_workspace *space, const float *x, double softening, bool with_energy, float *gradient);
 
 /* log Z, up to a constant, as a function of the parameters that are WP_LEARNED. */

@@ -63,6 +63,15 @@ static const float *exact_diagonal(wp_scope *scope, const wp_stream *stream, con
     return diagonal;
 }
 
+static const float *back_projection(wp_scope *scope, const wp_stream *stream, const wp_term *term) {
+    wp_scope local = wp_scope_open(scope->error);
+    float *pull = wp_array_new(scope, stream, term->op->columns), *work = wp_array_new(&local, stream, term->op->work);
+    if (pull && work)
+        term->op->adjoint(term->op, stream, term->offset, pull, work);
+    wp_scope_close(&local);
+    return pull;
+}
+
 bool wp_term_set_precision(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, wp_term *term,
                            const float *precision) {
     const wp_operator *op = term->op;
@@ -82,6 +91,9 @@ bool wp_term_set_precision(wp_scope *scope, const wp_stream *stream, const wp_pr
     }
     if (op->diagonal && (precision || !op->power || op->columns > problem->grid_size))
         term->diagonal = exact_diagonal(scope, stream, problem, term);
+    term->pull = NULL;
+    if (term->role == WP_ROLE_DATA && term->law->traits & WP_LAW_GAUSSIAN && !precision && op->through && !op->stencil)
+        term->pull = back_projection(scope, stream, term);
     if (!term->power)
         return false;
     term->mean_power = wp_dot(stream, fft->bins, term->power, fft->multiplicity) / (double)problem->grid_size;

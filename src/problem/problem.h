@@ -59,6 +59,7 @@ typedef struct {
      * level * mean_power. Its true diagonal is `diagonal`, or if that is NULL about the same everywhere. */
     const float *power, *diagonal;
     double level, mean_power;
+    const float *pull;        /* A' offset, where that and A' A make a quicker gradient; else NULL */
     const float *eigenvalues; /* of A' A, in a sum of Gaussian priors */
 } wp_term;
 

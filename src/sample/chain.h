@@ -1,5 +1,6 @@
 /* Markov chains. A sweep is a list of moves, each of which leaves the posterior as it is. The chains of an ensemble
- * run in rounds; between rounds of warm-up their experience is pooled into one tuning, which then stays fixed. */
+ * run in rounds; between rounds of warm-up their experience is pooled into one tuning, which then stays fixed,
+ * except that solves may become more frequent. */
 #pragma once
 
 #include "problem/edges.h"

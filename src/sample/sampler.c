@@ -68,6 +68,9 @@ static bool sample(wp_error *error, wp_ensemble *ensemble, double started, wp_ve
             return false;
         sweeps = goal;
         f.expected_sweeps = fmin(sweeps * fmax(1.02 * verdict->shortfall, 1.05), most);
+        /* With the median pixel long done, what is left are the loose directions, which only solves renew. */
+        if (verdict->ess > 2 * ess && ensemble->tuning.solve_period > 2)
+            ensemble->tuning.solve_period = ensemble->tuning.solve_period * 3 / 4;
         if (!verdict->converged && (chains > 1 || verdict->ess < ess))
             goal = fmin(ceil(fmin(f.expected_sweeps, 2 * sweeps)), most);
     }
