@@ -1,5 +1,5 @@
 /* Blur in one to three dimensions. */
-#include "instrument/psf.h"
+#include "instrument/microscope/optics.h"
 #include "instrument/space.h"
 
 /* NumPy and MATLAB keep colour last, in files that don't say so. */
@@ -38,23 +38,34 @@ static bool check_first_axis(wp_setup *setup, const wp_psfs *psfs) {
                      shape->n[0]);
 }
 
+static bool choose_axes(wp_setup *setup, int rank, wp_layout *space) {
+    setup->data_axes = setup->result_axes = wp_last_axes(wp_spatial_axes(&setup->data, rank), rank);
+    const bool sampled = wp_sampled_space(setup, setup->data_axes, space);
+    setup->result = setup->data;
+    return sampled;
+}
+
 static bool plan(wp_setup *setup) {
     wp_psfs *psfs = setup->state = WP_NEW(setup->scope, wp_psfs, 1);
     notice_colour(setup);
     /* MATLAB stores a signal as a row or a column, and its PSF may be either. */
-    const bool signal = wp_axis_count(wp_spatial_axes(&setup->data, 1)) == 1;
-    const int spatial = signal ? 1 : wp_axis_count(wp_spatial_axes(&setup->data, WP_MAX_RANK));
-    const bool by_frequency = wp_setting_given(setup->settings, "response");
+    const int long_axes = wp_axis_count(wp_spatial_axes(&setup->data, 1));
+    const int spatial = long_axes == 1 ? 1 : wp_axis_count(wp_spatial_axes(&setup->data, WP_MAX_RANK));
+    wp_layout space;
+    if (!psfs)
+        return false;
     if (spatial == 0)
         return wp_refuse(setup->scope->error, "the data have no axis in space to deblur along; name one X with --axes");
-    if (!psfs || (!by_frequency && !wp_psfs_read(setup, spatial < 3 ? spatial : 3, psfs)))
-        return false;
-    const int rank = by_frequency ? 1 : psfs->kernel.shape.rank;
-    setup->data_axes = setup->result_axes = wp_last_axes(wp_spatial_axes(&setup->data, rank), rank);
-    setup->result = setup->data;
-    if (by_frequency)
-        return wp_response_read(setup, wp_first_axis(setup->data_axes), psfs);
-    return check_first_axis(setup, psfs) && wp_psfs_align(setup, setup->data_axes, 1, psfs);
+    if (wp_setting_given(setup->settings, "response"))
+        return choose_axes(setup, 1, &space) && wp_response_read(setup, wp_first_axis(setup->data_axes), psfs);
+    const char *source = wp_psf_source(setup);
+    if (source && strcmp(source, "psf") == 0)
+        return wp_psfs_read(setup, spatial < 3 ? spatial : 3, psfs) &&
+               choose_axes(setup, psfs->kernel.shape.rank, &space) && check_first_axis(setup, psfs) &&
+               wp_psfs_align(setup, &space, 1, psfs);
+    const wp_axes axes = wp_last_axes(wp_spatial_axes(&setup->data, 1), 3);
+    return source && wp_sampled_space(setup, axes, &space) && wp_psfs_make(setup, source, &space, 1, psfs) &&
+           choose_axes(setup, psfs->kernel.shape.rank, &space);
 }
 
 static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
@@ -67,12 +78,14 @@ static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place
     return model->op != NULL;
 }
 
-const wp_instrument wp_deconv = {{"deconv", "Deblur a signal, an image or a stack.",
-                                  "wellposed deconv photo.png --psf kernel.png -o photo\n"
-                                  "wellposed deconv cells.tif --psf beads.tif --noise poisson -o cells\n"
-                                  "wellposed deconv record.csv --psf response.csv --psf-origin 0 -o record\n"},
-                                 {wp_psf_options, wp_response_options},
-                                 "psf",
-                                 plan,
-                                 model_plane,
-                                 NULL};
+const wp_instrument wp_deconv = {
+    {"deconv", "Deblur a signal, an image or a stack.",
+     "wellposed deconv photo.png --psf kernel.png -o photo\n"
+     "wellposed deconv cells.tif --psf beads.tif --noise poisson -o cells\n"
+     "wellposed deconv cells.ome.tif --na 1.4 --wavelength 525nm --immersion oil -o cells\n"
+     "wellposed deconv record.csv --psf response.csv --psf-origin 0 -o record\n"},
+    {wp_psf_options, wp_optics_options, wp_response_options},
+    "psf",
+    plan,
+    model_plane,
+    NULL};

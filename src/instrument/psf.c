@@ -70,21 +70,23 @@ static bool match_step(wp_setup *setup, const wp_axis *grid, int axis, wp_psfs *
                          sampled->step, sampled->unit, grid->step, grid->unit);
     wp_note(setup, "the PSF was resampled from steps of %g %s to %g %s", sampled->step, sampled->unit, grid->step,
             grid->unit);
+    psfs->axes[axis] = *grid;
     return wp_psfs_resample(setup->scope, psfs, axis, ratio);
 }
 
-bool wp_psfs_align(wp_setup *setup, wp_axes axes, size_t zoom, wp_psfs *psfs) {
-    if (!set_origin(setup, psfs))
-        return false;
-    if (wp_setting_given(setup->settings, "keep-psf-step"))
-        return true;
-    for (int axis = 0, own = 0; axis < setup->data.shape.rank; axis++) {
-        wp_axis grid = setup->data.axes[axis];
-        grid.step /= (double)zoom;
-        if (wp_has_axis(axes, axis) && !match_step(setup, &grid, own++, psfs))
+bool wp_psfs_match_steps(wp_setup *setup, const wp_layout *space, size_t zoom, wp_psfs *psfs) {
+    for (int axis = 0, rank = psfs->kernel.shape.rank; axis < rank; axis++) {
+        wp_axis grid = space->axes[axis + space->shape.rank - rank];
+        grid.step /= rank - axis <= 2 ? (double)zoom : 1;
+        if (!match_step(setup, &grid, axis, psfs))
             return false;
     }
     return true;
+}
+
+bool wp_psfs_align(wp_setup *setup, const wp_layout *space, size_t zoom, wp_psfs *psfs) {
+    return set_origin(setup, psfs) &&
+           (wp_setting_given(setup->settings, "keep-psf-step") || wp_psfs_match_steps(setup, space, zoom, psfs));
 }
 
 /* How many of a profile's values, from one end, add up to less than `negligible`. */
@@ -156,9 +158,10 @@ bool wp_model_frame(wp_scope *scope, const wp_setup *setup, const wp_shape *resu
         const size_t n = result->n[axis], reach = kernel->shape.n[axis] - 1;
         /* The priors wrap, so a gap that no datum sees keeps the frame's two ends from pulling at each other. */
         const size_t gap = n + reach == 1 ? 0 : grid.rank == 1 ? 16 + n / 16 : 2;
-        view.start[axis] = wp_round_up(reach - kernel->origin[axis], zoom);
+        const size_t step = grid.rank - axis <= 2 ? zoom : 1;
+        view.start[axis] = wp_round_up(reach - kernel->origin[axis], step);
         const size_t least = view.start[axis] + n + kernel->origin[axis] + gap;
-        grid.n[axis] = zoom * setup->stream->backend->fft->good_size((least + zoom - 1) / zoom, axis == grid.rank - 1);
+        grid.n[axis] = step * setup->stream->backend->fft->good_size((least + step - 1) / step, axis == grid.rank - 1);
     }
     if (!wp_model_set_grid(scope, setup->stream, model, &grid))
         return false;

@@ -81,8 +81,7 @@ bool wp_psfs_centre_if_wrapped(wp_setup *setup, wp_psfs *psfs) {
     return true;
 }
 
-/* Keys's cubic. */
-static double cubic(double distance) {
+double wp_cubic(double distance) {
     const double d = fabs(distance);
     return d < 1 ? (1.5 * d - 2.5) * d * d + 1 : d < 2 ? ((-0.5 * d + 2.5) * d - 4) * d + 2 : 0;
 }
@@ -99,7 +98,7 @@ bool wp_psfs_resample(wp_scope *scope, wp_psfs *psfs, int axis, double ratio) {
     for (size_t slice = 0; values && slice < view.outer * view.n; slice++) {
         const double place = (double)origin + ((double)(slice % view.n) - (double)kernel->origin[axis]) * ratio;
         for (size_t to = (size_t)fmax(ceil(place - 2 * width), 0); (double)to < place + 2 * width && to < n; to++) {
-            const float share = (float)(cubic(((double)to - place) / width) / width);
+            const float share = (float)(wp_cubic(((double)to - place) / width) / width);
             for (size_t i = 0; i < view.inner; i++)
                 values[(slice / view.n * n + to) * view.inner + i] += share * kernel->values[slice * view.inner + i];
         }

@@ -108,8 +108,6 @@ static bool match_to_data(wp_setup *setup, wp_axis_kind kind, wp_psfs *psfs) {
 }
 
 bool wp_psfs_read(wp_setup *setup, int most_rank, wp_psfs *psfs) {
-    if (!wp_setting_given(setup->settings, "psf"))
-        return wp_refuse(setup->scope->error, "%s needs the blur; give --psf FILE", setup->settings->command);
     wp_source *source = open_psf(setup, most_rank);
     if (!source)
         return false;

@@ -199,8 +199,10 @@ static float *impulse_response(wp_scope *scope, const response *r, size_t n) {
 
 bool wp_response_read(wp_setup *setup, int axis, wp_psfs *psfs) {
     response r;
-    if (wp_setting_given(setup->settings, "psf"))
-        return wp_refuse(setup->scope->error, "--psf and --response both give the blur; leave one out");
+    static const char *const rivals[] = {"psf", "beads", "otf", "fwhm", "na"};
+    for (size_t i = 0; i < WP_COUNT(rivals); i++)
+        if (wp_setting_given(setup->settings, rivals[i]))
+            return wp_refuse(setup->scope->error, "--%s and --response both give the blur; leave one out", rivals[i]);
     if (wp_setting_given(setup->settings, "psf-origin"))
         return wp_refuse(setup->scope->error,
                          "the phase of --response already gives its delay; leave out --psf-origin");

@@ -1,12 +1,13 @@
 /* Structured illumination: frame k is the scene times pattern k, blurred and binned. */
-#include "instrument/psf.h"
+#include "instrument/sim.h"
+
 #include "instrument/space.h"
 
 static const wp_option options[] = {
     {"patterns", WP_OPTION_ARRAY, "FILE", .help = "The illumination, (frame, y, x) on the unknowns' grid.",
      .repeats = 1},
-    {"zoom", WP_OPTION_INTEGER, "Z", NULL, "Unknowns per data pixel and axis; the patterns' shape implies it.", 1, 16,
-     0},
+    {"zoom", WP_OPTION_INTEGER, "Z", NULL,
+     "Unknowns per data pixel and axis; 2, unless the patterns' shape implies another.", 1, 16, 0},
     {0},
 };
 
@@ -22,10 +23,6 @@ static microscope *read_patterns(wp_setup *setup) {
     wp_error *error = setup->scope->error;
     if (setup->state)
         return setup->state;
-    if (!wp_setting_given(setup->settings, "patterns")) {
-        wp_refuse(error, "sim needs the illumination patterns; give --patterns FILE");
-        return NULL;
-    }
     microscope *m = WP_NEW(setup->scope, microscope, 1);
     wp_source *source = m ? wp_open_setting(setup->scope, setup->settings, "patterns", NULL) : NULL;
     if (!source || !(m->patterns = wp_source_read_all(setup->scope, source)))
@@ -59,43 +56,84 @@ static bool match_patterns(wp_setup *setup, microscope *m) {
     return true;
 }
 
+bool wp_sim_psfs(wp_setup *setup, const wp_layout *space, size_t zoom, wp_psfs *psfs) {
+    const char *source = wp_psf_source(setup);
+    const bool given = source && strcmp(source, "psf") == 0;
+    if (!source ||
+        !(given ? wp_psfs_read(setup, space->shape.rank, psfs) : wp_psfs_make(setup, source, space, zoom, psfs)))
+        return false;
+    if (psfs->kernel.shape.rank < 2)
+        return wp_refuse(setup->scope->error, "sim needs a 2-D PSF, and this one is 1-D; give it as (y, x)");
+    return !given || wp_psfs_align(setup, space, zoom, psfs);
+}
+
+void wp_sim_result(wp_setup *setup, wp_axes dropped, size_t zoom) {
+    wp_layout *result = &setup->result;
+    *result = wp_layout_of_axes(&setup->data, ~dropped);
+    result->value_unit = setup->data.value_unit;
+    result->format = setup->data.format;
+    result->optics = setup->data.optics;
+    for (int axis = result->shape.rank - 2; axis < result->shape.rank; axis++) {
+        result->shape.n[axis] *= zoom;
+        result->axes[axis].step /= (double)zoom;
+    }
+    setup->result_axes = 3U << (result->shape.rank - 2);
+    wp_json_count(setup->geometry, "zoom", zoom);
+}
+
 static bool plan(wp_setup *setup) {
+    if (!wp_setting_given(setup->settings, "patterns"))
+        return wp_sim_estimated_plan(setup);
+    for (const wp_option *option = wp_sim_estimation_options; option->name; option++)
+        if (wp_setting_given(setup->settings, option->name))
+            return wp_refuse(setup->scope->error, "--%s is for patterns that are estimated; leave out it or --patterns",
+                             option->name);
     microscope *m = read_patterns(setup);
     if (!m || !match_patterns(setup, m))
         return false;
     const int frames = wp_first_axis(setup->data_axes);
-    wp_layout *result = &setup->result;
     /* Some programs save the frames as channels. */
     setup->data.axes[frames].kind = WP_AXIS_TIME;
-    *result = (wp_layout){.value_unit = setup->data.value_unit, .format = setup->data.format};
-    for (int axis = 0; axis < setup->data.shape.rank; axis++) {
-        if (axis == frames)
-            continue;
-        const size_t zoom = wp_has_axis(setup->data_axes, axis) ? m->zoom : 1;
-        result->axes[result->shape.rank] = setup->data.axes[axis];
-        result->axes[result->shape.rank].step /= (double)zoom;
-        result->shape.n[result->shape.rank++] = setup->data.shape.n[axis] * zoom;
-    }
-    setup->result_axes = wp_last_axes(wp_all_axes(&result->shape), 2);
-    wp_json_count(setup->geometry, "zoom", m->zoom);
-    if (!wp_psfs_read(setup, 2, &m->psfs))
+    wp_layout space;
+    if (!wp_sampled_space(setup, wp_last_axes(setup->data_axes, 2), &space))
         return false;
-    if (m->psfs.kernel.shape.rank != 2)
-        return wp_refuse(setup->scope->error, "sim needs a 2-D PSF, and this one is 1-D; give it as (y, x)");
-    return wp_psfs_align(setup, wp_last_axes(setup->data_axes, 2), m->zoom, &m->psfs);
+    wp_sim_result(setup, 1U << frames, m->zoom);
+    return wp_sim_psfs(setup, &space, m->zoom, &m->psfs);
 }
 
-/* Binning is a further blur by a box, of which every zoom-th point is kept. */
-static bool add_pixel_box(wp_scope *scope, size_t zoom, wp_kernel *kernel) {
-    const size_t rows = kernel->shape.n[0], columns = kernel->shape.n[1], width = columns + zoom - 1;
-    float *values = WP_NEW(scope, float, (rows + zoom - 1) * width);
-    for (size_t i = 0; values && i < rows * columns; i++)
+bool wp_sim_kernel(wp_scope *scope, const wp_psfs *psfs, const wp_region *place, size_t zoom, wp_kernel *kernel,
+                   double *gain) {
+    wp_kernel psf;
+    if (!wp_psf_for_plane(scope, psfs, place, &psf, gain))
+        return false;
+    *kernel = psf;
+    const int y = psf.shape.rank - 2;
+    for (int axis = y; axis < psf.shape.rank; axis++) {
+        kernel->shape.n[axis] += zoom - 1;
+        kernel->origin[axis] += zoom - 1;
+    }
+    const size_t rows = psf.shape.n[y], columns = psf.shape.n[y + 1], width = kernel->shape.n[y + 1];
+    float *values = WP_NEW(scope, float, wp_shape_size(&kernel->shape));
+    for (size_t i = 0, size = wp_shape_size(&psf.shape); values && i < size; i++) {
+        const size_t line = i / columns + i / columns / rows * (zoom - 1);
         for (size_t j = 0; j < zoom * zoom; j++)
-            values[(i / columns + j / zoom) * width + i % columns + j % zoom] +=
-                kernel->values[i] / (float)(zoom * zoom);
-    *kernel = (wp_kernel){
-        {2, {rows + zoom - 1, width}}, {kernel->origin[0] + zoom - 1, kernel->origin[1] + zoom - 1}, values};
-    return values != NULL;
+            values[(line + j / zoom) * width + i % columns + j % zoom] += psf.values[i] / (float)(zoom * zoom);
+    }
+    return (kernel->values = values);
+}
+
+float *wp_sim_widefield(wp_scope *scope, const wp_setup *setup, const float *data) {
+    const wp_shape frames = wp_shape_of_axes(&setup->data.shape, setup->data_axes);
+    const wp_shape result = wp_shape_of_axes(&setup->result.shape, setup->result_axes);
+    const size_t area = frames.n[frames.rank - 2] * frames.n[frames.rank - 1], sections = wp_shape_size(&frames) / area;
+    const size_t planes = result.rank == 3 ? result.n[0] : 1;
+    float *mean = WP_NEW(scope, float, planes *area);
+    for (size_t section = 0; mean && section < sections; section++) {
+        float *plane = mean + (planes > 1 ? wp_sim_estimated_plane_of(setup, section) * area : 0);
+        for (size_t i = 0; i < area; i++)
+            plane[i] += data[section * area + i] * (float)planes / (float)sections;
+    }
+    return mean;
 }
 
 /* Past the frame each pattern keeps its value at the edge. */
@@ -115,11 +153,13 @@ static const float *extend_patterns(wp_scope *scope, const wp_stream *stream, co
 }
 
 static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
+    if (!wp_setting_given(setup->settings, "patterns"))
+        return wp_sim_estimated_model(scope, setup, place, model);
     const microscope *m = setup->state;
     const wp_shape result = wp_shape_of_axes(&setup->result.shape, setup->result_axes);
     const size_t frames = m->pattern_shape.n[0], zoom = m->zoom;
     wp_kernel kernel;
-    if (!wp_psf_for_plane(scope, &m->psfs, place, &kernel, &model->gain) || !add_pixel_box(scope, zoom, &kernel) ||
+    if (!wp_sim_kernel(scope, &m->psfs, place, zoom, &kernel, &model->gain) ||
         !wp_model_frame(scope, setup, &result, &kernel, zoom, model))
         return false;
     model->gain *= m->brightest;
@@ -153,8 +193,9 @@ static bool observe(wp_setup *setup) {
 }
 
 const wp_instrument wp_sim = {{"sim", "Reconstruct structured-illumination frames.",
+                               "wellposed sim raw.dv --orientations 3 --phases 3 --na 1.49 --wavelength 525nm -o sim\n"
                                "wellposed sim frames.tif --patterns patterns.tif --psf psf.tif -o sim\n"},
-                              {wp_psf_options, options},
+                              {wp_psf_options, wp_optics_options, options, wp_sim_estimation_options},
                               "patterns",
                               plan,
                               model_plane,

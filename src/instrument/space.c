@@ -32,6 +32,14 @@ wp_axes wp_last_axes(wp_axes axes, int count) {
     return axes;
 }
 
+wp_layout wp_layout_of_axes(const wp_layout *layout, wp_axes axes) {
+    wp_layout part = {.shape = wp_shape_of_axes(&layout->shape, axes)};
+    for (int axis = 0, own = 0; axis < layout->shape.rank; axis++)
+        if (wp_has_axis(axes, axis))
+            part.axes[own++] = layout->axes[axis];
+    return part;
+}
+
 int wp_channel_axis(const wp_layout *layout) {
     for (int axis = 0; axis < layout->shape.rank; axis++)
         if (layout->axes[axis].kind == WP_AXIS_CHANNEL)

@@ -16,6 +16,9 @@ static inline int wp_axis_count(wp_axes axes) {
     return __builtin_popcount(axes);
 }
 
+/* Those axes alone: their lengths, kinds and steps. */
+wp_layout wp_layout_of_axes(const wp_layout *layout, wp_axes axes);
+
 /* The channel axis, or -1. */
 int wp_channel_axis(const wp_layout *layout);
 

@@ -21,6 +21,14 @@ typedef struct {
 
 typedef struct wp_file_format wp_file_format;
 
+enum { WP_MAX_WAVELENGTHS = 8 };
+
+/* What a microscope's file says of its optics; 0 where it is silent. Wavelengths are per channel, in metres. */
+typedef struct {
+    double na, immersion;
+    double emission[WP_MAX_WAVELENGTHS], excitation[WP_MAX_WAVELENGTHS];
+} wp_recorded_optics;
+
 /* What an array is, apart from its values. Axes are in the file's own order. */
 typedef struct {
     wp_shape shape;
@@ -28,6 +36,8 @@ typedef struct {
     const char *value_unit;       /* NULL if unknown */
     const wp_file_format *format; /* where it came from; NULL for an array in memory */
     const void *extras;           /* what only `format` can carry over to a result: WCS cards, the axis column */
+    wp_recorded_optics optics;
+    bool pairs; /* the last axis holds real and imaginary parts; see wp_table_options */
 } wp_layout;
 
 typedef struct wp_source wp_source;
@@ -39,6 +49,7 @@ wp_source *wp_source_open(wp_scope *scope, const char *const *names, size_t coun
 typedef struct {
     bool no_axis;        /* every column is data, as in a matrix or an image saved as CSV */
     const char *columns; /* names or numbers from 1, as "Time,Ch2" or "1,3-5"; the first one picked is the axis */
+    bool pairs;          /* not for tables: a complex MRC or DeltaVision file is read, and not refused */
 } wp_table_options;
 
 wp_source *wp_source_open_with(wp_scope *scope, const char *const *names, size_t count,

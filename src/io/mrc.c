@@ -10,6 +10,7 @@ enum { SIZE = 0, MODE = 12, SAMPLING = 28, CELL = 40, ANGLES = 52, AXIS_ORDER = 
 enum { MEAN = 84, SPACE_GROUP = 88, EXTENDED_BYTES = 92, HEADER_BYTES = 1024 };
 enum { MRC_VERSION = 108, IMOD_STAMP = 152, IMOD_FLAGS = 156, MAP = 208, MACHINE = 212, RMS = 216 };
 enum { DV_ID = 96, DV_MORE_RANGES = 136, DV_FIFTH_RANGE = 172, DV_TIMES = 180, DV_SEQUENCE = 182, DV_WAVES = 196 };
+enum { DV_FIRST_WAVE = 198, DV_MOST_WAVES = 5, COMPLEX_MODE = 4 };
 enum { DV_MAGIC = 0xc0a0, IMOD_MAGIC = 1146047817, VOLUME_STACK = 401, FLOAT_MODE = 2, MAX_EXTENDED = 1 << 28 };
 
 /* DeltaVision's orders of time, z and wavelength, slowest first. */
@@ -81,7 +82,9 @@ static bool recognise_mrc(const wp_reader *reader) {
 static bool sample_type(wp_reader *reader, const header *h, bool dv, wp_sample_type *type) {
     int mode = word(h, MODE);
     bool unsigned_bytes = dv || (word(h, IMOD_STAMP) == IMOD_MAGIC && !(word(h, IMOD_FLAGS) & 1));
-    if (mode == 3 || mode == 4)
+    if (mode == COMPLEX_MODE && reader->table.pairs)
+        mode = FLOAT_MODE;
+    if (mode == 3 || mode == COMPLEX_MODE)
         return wp_reject_complex(reader);
     *type = mode == 0                        ? (unsigned_bytes ? WP_U8 : WP_I8)
             : mode == 1 || (dv && mode == 5) ? WP_I16
@@ -128,7 +131,16 @@ static bool lay_out_dv(wp_reader *reader, const header *h) {
                                 (wp_axis){.kind = wp_kind_of_letter(*letter)});
     wp_add_axis(&reader->layout, word(h, SIZE + 4), space_axis(real(h, CELL + 4), "µm"));
     wp_add_axis(&reader->layout, word(h, SIZE), space_axis(real(h, CELL), "µm"));
+    for (int wave = 0; wave < DV_MOST_WAVES && wave < (int)waves; wave++)
+        reader->layout.optics.emission[wave] = 1e-9 * fmax((int16_t)half_word(h, DV_FIRST_WAVE + 2 * wave), 0);
     return true;
+}
+
+static bool add_pairs(wp_reader *reader) {
+    if (reader->layout.shape.rank == WP_MAX_RANK)
+        return wp_reject_rank(reader, WP_MAX_RANK + 1);
+    wp_add_axis(&reader->layout, 2, (wp_axis){0});
+    return reader->layout.pairs = true;
 }
 
 static bool open_mrc(wp_reader *reader) {
@@ -141,7 +153,7 @@ static bool open_mrc(wp_reader *reader) {
     if (!dv)
         lay_out_mrc(&reader->layout, &h);
     if (!sample_type(reader, &h, dv, &sample.type) || (dv && !lay_out_dv(reader, &h)) ||
-        !wp_reader_use_file(reader, sample, h.size))
+        (word(&h, MODE) == COMPLEX_MODE && !add_pairs(reader)) || !wp_reader_use_file(reader, sample, h.size))
         return false;
     h.shape = reader->layout.shape;
     h.bytes = WP_NEW(reader->scope, uint8_t, h.size);
@@ -213,6 +225,8 @@ static void describe_dv(header *h, const wp_layout *layout) {
     size_t sequence = wp_min_size(dv_sequence(layout, axis_of), WP_COUNT(SEQUENCES) - 1);
     wp_store(h->bytes + DV_ID, 2, false, DV_MAGIC);
     wp_store(h->bytes + DV_SEQUENCE, 2, false, sequence);
+    for (int wave = 0; wave < DV_MOST_WAVES; wave++)
+        wp_store(h->bytes + DV_FIRST_WAVE + 2 * wave, 2, false, (uint64_t)lround(layout->optics.emission[wave] * 1e9));
     for (int i = 0; i < 3; i++) {
         char letter = SEQUENCES[sequence][i];
         if (letter != 'Z')

@@ -8,6 +8,7 @@
 #include "io/tiff_stack.h"
 
 enum { OUTER = 3 };
+static const size_t ONLY_OBJECTIVES = SIZE_MAX - 1; /* in place of the wanted image */
 
 /* Planes in consecutive pages. */
 typedef struct {
@@ -29,6 +30,9 @@ typedef struct {
     bool any_run, in_uuid;
     char run_uuid[64];
     wp_buffer *channels;
+    size_t channel_count;
+    const char *objective; /* the ID that the image names */
+    size_t objective_count;
 } parser;
 
 static const char *attribute(const char **attributes, const char *name) {
@@ -128,6 +132,31 @@ static void keep_channel(FILE *text, const char **attributes) {
     fputc('\n', text);
 }
 
+static double positive(const char **attributes, const char *name) {
+    const char *text = attribute(attributes, name);
+    return text ? wp_valid_step(strtod(text, NULL)) : 0;
+}
+
+static double wavelength(const char **attributes, const char *name, const char *unit_name) {
+    const char *unit = attribute(attributes, unit_name);
+    return wp_step_in_metres(&(wp_axis){.step = positive(attributes, name), .unit = unit ? unit : "nm"});
+}
+
+static void note_wavelengths(parser *p, const char **attributes) {
+    wp_recorded_optics *optics = &p->reader->layout.optics;
+    if (p->channel_count == WP_MAX_WAVELENGTHS)
+        return;
+    optics->emission[p->channel_count] = wavelength(attributes, "EmissionWavelength", "EmissionWavelengthUnit");
+    optics->excitation[p->channel_count++] = wavelength(attributes, "ExcitationWavelength", "ExcitationWavelengthUnit");
+}
+
+/* Objectives are listed before the images, so this takes a pass of its own. A lone one needs no naming. */
+static void note_objective(parser *p, const char **attributes) {
+    const char *id = attribute(attributes, "ID");
+    if (p->objective ? id && !strcmp(id, p->objective) : p->objective_count == 1)
+        p->reader->layout.optics.na = positive(attributes, "LensNA");
+}
+
 static bool is(const char *element, const char *name) {
     const char *colon = strchr(element, ':');
     return !strcmp(colon ? colon + 1 : element, name);
@@ -141,10 +170,20 @@ static void on_start(void *context, const char *element, const char **attributes
         p->uuid = wp_format(p->reader->scope, "%s", attribute(attributes, "UUID"));
     if (is(element, "Pixels") && (p->images++ == p->wanted || p->wanted == SIZE_MAX))
         start_pixels(p, attributes);
+    if (is(element, "Objective") && p->wanted == SIZE_MAX)
+        p->objective_count++;
+    if (is(element, "Objective") && p->wanted == ONLY_OBJECTIVES)
+        note_objective(p, attributes);
+    if (is(element, "ObjectiveSettings") && p->images == p->wanted && attribute(attributes, "ID")) {
+        p->objective = wp_format(p->reader->scope, "%s", attribute(attributes, "ID"));
+        p->reader->layout.optics.immersion = positive(attributes, "RefractiveIndex");
+    }
     if (!p->pages || p->images - 1 != p->wanted)
         return;
-    if (is(element, "Channel"))
+    if (is(element, "Channel")) {
         keep_channel(p->channels->stream, attributes);
+        note_wavelengths(p, attributes);
+    }
     if (is(element, "TiffData"))
         start_run(p, attributes);
     if ((p->in_uuid = is(element, "UUID"))) {
@@ -184,6 +223,11 @@ static bool parse(parser *p, const char *description, size_t wanted) {
     return wp_scope_ok(p->reader->scope);
 }
 
+static void drop_first(double wavelengths[WP_MAX_WAVELENGTHS]) {
+    memmove(wavelengths, wavelengths + 1, (WP_MAX_WAVELENGTHS - 1) * sizeof *wavelengths);
+    wavelengths[WP_MAX_WAVELENGTHS - 1] = 0;
+}
+
 /* The planes that are here must fill a box, which becomes the array. */
 static bool gather_planes(parser *p) {
     size_t low[OUTER] = {SIZE_MAX, SIZE_MAX, SIZE_MAX}, high[OUTER] = {0}, found = 0;
@@ -202,8 +246,11 @@ static bool gather_planes(parser *p) {
     stack->outer.shape.rank = 0;
     for (int i = 0; found && i < OUTER; i++) {
         wp_add_implied_axis(&stack->outer, high[i] - low[i] + 1, p->outer.axes[i]);
-        for (size_t skipped = 0; p->letters[i] == 'C' && skipped < low[i] && *stack->extras->kept; skipped++)
+        for (size_t skipped = 0; p->letters[i] == 'C' && skipped < low[i] && *stack->extras->kept; skipped++) {
             stack->extras->kept = strchr(stack->extras->kept, '\n') + 1;
+            drop_first(p->reader->layout.optics.emission);
+            drop_first(p->reader->layout.optics.excitation);
+        }
     }
     return found == wp_shape_size(&stack->outer.shape) ||
            wp_reject(p->reader, "only %zu of the image's %zu planes are in this file; export it as a single OME-TIFF",
@@ -221,7 +268,7 @@ bool wp_ome_read(wp_reader *reader, const char *description, wp_tiff_stack *stac
     if (!image || !parse(&p, description, image - reader->entries) || !wp_buffer_flush(reader->scope, p.channels))
         return false;
     stack->extras->kept = p.channels->bytes;
-    return gather_planes(&p);
+    return (!p.objective_count || parse(&p, description, ONLY_OBJECTIVES)) && gather_planes(&p);
 }
 
 static void write_step(FILE *text, char letter, const wp_axis *axis) {

@@ -52,6 +52,10 @@ static float *transfer_of(wp_scope *scope, const wp_stream *stream, const wp_fft
     return transfer;
 }
 
+float *wp_kernel_spectrum(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const wp_kernel *kernel) {
+    return transfer_of(scope, stream, fft, kernel, NULL, false);
+}
+
 static const float *power_of(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const float *transfer) {
     float *power = transfer ? wp_array_new(scope, stream, fft->bins) : NULL;
     if (power)
@@ -64,14 +68,14 @@ static const float *power(const wp_operator *op, wp_scope *scope, const wp_strea
     if (c->transfer_power)
         return c->transfer_power;
     wp_scope local = wp_scope_open(scope->error);
-    const float *result = power_of(scope, stream, fft, transfer_of(&local, stream, fft, &c->kernel, NULL, false));
+    const float *result = power_of(scope, stream, fft, wp_kernel_spectrum(&local, stream, fft, &c->kernel));
     wp_scope_close(&local);
     return result;
 }
 
 static const float *own_transfer(const wp_operator *op, wp_scope *scope, const wp_stream *stream, const wp_fft *fft) {
     const convolution *c = (const convolution *)op;
-    return c->transfer ? c->transfer : transfer_of(scope, stream, fft, &c->kernel, NULL, false);
+    return c->transfer ? c->transfer : wp_kernel_spectrum(scope, stream, fft, &c->kernel);
 }
 
 /* Filters x into y, or if y is NULL into work space. Returns where the result is. */

@@ -37,6 +37,21 @@ static void adjoint(const wp_operator *op, const wp_stream *stream, const float 
     }
 }
 
+static void diagonal(const wp_operator *op, const wp_stream *stream, const float *weights, bool shared, float *out,
+                     float *work) {
+    const modulation *m = (const modulation *)op;
+    float *blurred = second_grid(op, work);
+    for (size_t frame = 0; frame < m->frames; frame++) {
+        const float *pattern = m->patterns + frame * op->columns;
+        wp_fill(stream, op->columns, 0, work);
+        wp_fill(stream, op->columns, 0, blurred);
+        stream->backend->add_patch(stream, &m->grid, &m->kept, m->step, weights + frame * m->frame_size, work);
+        m->blur->diagonal(m->blur, stream, work, shared, blurred, blur_work(op, work));
+        wp_multiply(stream, op->columns, pattern, blurred, blurred);
+        wp_add_product(stream, op->columns, 1, pattern, blurred, out);
+    }
+}
+
 /* Without zoom, each frame can take the blur's own fused path. */
 static double through(const wp_operator *op, const wp_stream *stream, const wp_pointwise *job, const float *x,
                       float *out, float *work) {
@@ -105,6 +120,7 @@ const wp_operator *wp_modulation_new(wp_scope *scope, const wp_shape *grid, cons
                           .forward = forward,
                           .adjoint = adjoint,
                           .through = zoom == 1 ? through : NULL,
+                          .diagonal = diagonal,
                           .power = power};
     return &m->op;
 }

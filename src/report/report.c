@@ -10,6 +10,7 @@ enum {
     LEAST_PLANES = 4,
     LEAST_SLICES = 8,
     MOST_REGIONS = 200,
+    MOST_SPECTRUM = 1 << 16,
     MOST_TRACED = 4096, /* draws of one value, in all its chains */
     MOST_LISTED = 20    /* planes with a fault, or files of one option */
 };
@@ -63,7 +64,8 @@ void wp_report_begin_plane(wp_report *report, size_t plane, json_t *description,
         json_array_append(regions, json_array_get(all_regions, i));
     json_object_set_new(brief, "regions", regions);
     wp_json_count(brief, "region_count", json_array_size(all_regions));
-    report->plane = json_pack("{sIsos[]s[]}", "index", (json_int_t)plane, "summary", brief, "fields", "traces");
+    report->plane =
+        json_pack("{sIsos[]s[]s[]}", "index", (json_int_t)plane, "summary", brief, "fields", "traces", "spectra");
     json_array_append_new(report->planes, report->plane);
     report->allowance = MOST_VALUES / report->shown_count / wp_max_size(fields, USUAL_FIELDS);
 }
@@ -93,6 +95,10 @@ bool wp_report_add_field(wp_report *report, const char *name, bool on_rows, cons
     json_t *field = add_array(report, "fields", name, &shape, values, report->allowance);
     json_object_set_new(field, "grid", json_string(on_rows ? "data" : "result"));
     return field != NULL;
+}
+
+bool wp_report_add_spectrum(wp_report *report, const char *name, const wp_shape *shape, const float *values) {
+    return add_array(report, "spectra", name, shape, values, wp_min_size(report->allowance, MOST_SPECTRUM)) != NULL;
 }
 
 /* Long chains are thinned, since a mean of draws would narrow their histogram. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "report/fit.h"
-#include "report/report.h"
+#include "report/sim.h"
 #include "run/documents_chains.h"
 #include "run/summary.h"
 
@@ -31,6 +31,12 @@ static bool show_fields(wp_report *report, wp_job *job, const wp_problem *proble
     return shown;
 }
 
+static bool show_sim(wp_report *report, wp_job *job, wp_scope *scope, const wp_problem *problem,
+                     const wp_solution *solution) {
+    const float *estimate = wp_field_values(scope, &job->stream, problem, wp_solution_field(solution, "estimate"));
+    return estimate && wp_report_add_sim(scope, report, &job->setup, problem->model.data, estimate);
+}
+
 static bool show_traces(wp_report *report, wp_outputs *traces) {
     wp_trace trace;
     for (size_t i = 0; wp_trace_at(traces, i, &trace); i++)
@@ -39,12 +45,21 @@ static bool show_traces(wp_report *report, wp_outputs *traces) {
     return true;
 }
 
-static void add_fit(wp_documents *documents, size_t plane, json_t *fit, json_t *description) {
+static void add_fit(wp_documents *documents, wp_job *job, size_t plane, json_t *fit, json_t *description) {
     if (json_object_set_new(description, "fit", fit) != 0)
         return;
     wp_json_count(fit, "plane", plane);
-    if (!documents->first_misfit && json_array_size(json_object_get(fit, "findings")))
-        documents->first_misfit = fit;
+    const json_t *findings = json_object_get(fit, "findings");
+    if (documents->first_misfit || !json_array_size(findings))
+        return;
+    documents->first_misfit = fit;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const char *text = json_string_value(json_object_get(json_array_get(findings, i), "text"));
+        if (job->monitor.parts > 1)
+            wp_note(&job->setup, "the fit is poor in plane %zu. %s", plane, text);
+        else
+            wp_note(&job->setup, "the fit is poor. %s", text);
+    }
 }
 
 bool wp_documents_add_plane(wp_documents *documents, wp_job *job, wp_scope *scope, size_t plane,
@@ -59,16 +74,32 @@ bool wp_documents_add_plane(wp_documents *documents, wp_job *job, wp_scope *scop
         !wp_keep_traces(&traces, problem, solution) ||
         !wp_chains_add_plane(&job->outputs, &documents->chains_path, plane, &traces, &solution->traces, description))
         return false;
-    add_fit(documents, plane, wp_judge_fit(problem, solution, &residuals), description);
+    add_fit(documents, job, plane, wp_judge_fit(problem, solution, &residuals), description);
+    const bool sim = job->task.instrument == &wp_sim;
+    if (sim)
+        json_object_set_new(description, "resolution",
+                            wp_sim_resolution(scope, &job->setup, problem, solution, &residuals));
     if (!report || !wp_report_wants(report, plane))
         return true;
-    wp_report_begin_plane(report, plane, description, solution->field_count + 2);
+    wp_report_begin_plane(report, plane, description, solution->field_count + (sim ? 5 : 2));
     return wp_report_add_field(report, "data", true, problem->model.data) &&
            wp_report_add_field(report, "residual", true, residuals.scores) &&
-           show_fields(report, job, problem, solution) && show_traces(report, &traces);
+           show_fields(report, job, problem, solution) && show_traces(report, &traces) &&
+           (!sim || show_sim(report, job, scope, problem, solution));
+}
+
+static bool write_calibration(wp_job *job) {
+    const json_t *calibration = json_object_get(job->setup.geometry, "calibration");
+    if (!calibration || !job->outputs.folder)
+        return true;
+    const char *path = wp_outputs_document(&job->outputs, "calibration.json");
+    return (path && json_dump_file(calibration, path, JSON_INDENT(2)) == 0) ||
+           wp_fail(&job->error, "can't write %s/calibration.json: %s", job->outputs.folder, strerror(errno));
 }
 
 bool wp_documents_finish(wp_documents *documents, wp_job *job) {
+    if (!write_calibration(job))
+        return false;
     if (documents->first_misfit)
         json_object_set(job->summary, "fit", documents->first_misfit);
     if (!documents->report)

@@ -106,7 +106,8 @@ wp_source *wp_job_open_data(wp_job *job) {
                   settings->command);
         return NULL;
     }
-    const wp_table_options tables = {wp_setting_given(settings, "no-axis"), wp_setting_text(settings, "columns")};
+    const wp_table_options tables = {wp_setting_given(settings, "no-axis"),
+                                     .columns = wp_setting_text(settings, "columns")};
     wp_source *source = wp_open_setting(&job->run_scope, settings, "data", &tables);
     const char *axes = wp_setting_text(settings, "axes");
     if (source)

@@ -41,7 +41,7 @@ bool wp_task_at(size_t index, wp_task *task);
 void wp_declare_instruments(wp_settings *settings);
 const wp_instrument *wp_instrument_meant(const wp_settings *settings);
 
-extern const wp_task wp_compare_task, wp_simulate_task, wp_demo_task;
+extern const wp_task wp_compare_task, wp_simulate_task, wp_psf_task, wp_demo_task;
 void wp_declare_solve(wp_settings *settings, const wp_instrument *instrument);
 bool wp_solve(wp_job *job);
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = "--headless --no-sandbox --disable-gpu --disable-background-networking --disable-component-update --dump-dom"
@@ -172,3 +173,26 @@ def test_large_inputs_are_cut_down_and_say_so(report, browse, blobs, bell, shape
     assert words in state["text"]
     if rank == 2:
         assert shows(state, "data", data.reshape(500, 2, 600, 2).mean((1, 3)))
+
+
+def test_estimated_patterns(report, browse, rng):
+    y, x = np.indices((64, 64))
+    lit = [(1 + 0.8 * np.cos(2 * np.pi * (0.2 * x + 0.1 * y + phase / 3))) for phase in range(3)]
+    data = ndimage.gaussian_filter(100 * rng.exponential(size=x.shape) * lit, (0, 1, 1)) + rng.normal(size=(3, 64, 64))
+    options = {"orientations": 1, "phases": 3, "fwhm": 2.355, "pixel": "100nm", "draws": None, "warmup": None}
+    fixed = {"method": "map", "prior": "gaussian:gradient:scale=100", "noise": "gaussian:sigma=1", "iterations": 30}
+    page, _ = report("sim", data, **options, **fixed)
+    (state,) = browse(page)
+    assert shows(state, "widefield", np.kron(data.mean(axis=0), np.ones((2, 2))))
+    assert state["figures"]["estimate spectrum"]["width"] == state["figures"]["widefield spectrum"]["width"] == 128
+    assert re.search(r"44[67]\.?\d? nm", state["text"])
+    assert "down to a period of" in state["text"]
+
+
+def test_the_search_for_the_axis(report, browse, blobs, bell):
+    page, _ = report("deconv", blobs(24, 24), psf=bell(), **DIRECT)
+    run = json.loads(RUN.search(page)[0])
+    run["summary"]["geometry"] = {"centre": 11.25, "axis_score": {"centres": [10, 11, 12], "scores": [3, 1, 2]}}
+    (state,) = browse(RUN.sub(lambda _: json.dumps(run), page))
+    assert "11.25" in state["figures"]["axis"]["text"]
+    assert "line marker" in state["figures"]["axis"]["paths"]

@@ -96,26 +96,24 @@ function drawRegions(parent, { regions, region_count: count }) {
   addSection(parent, "Regions", remark, "scrolls regions").append(table(headings, rows));
 }
 
-function drawTuning(parent, { tuning }) {
-  const points = (tuning?.scales ?? [])
-    .map((scale, i) => ({ x: Math.log10(scale), y: tuning.scores[i] }))
-    .filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y))
-    .sort((a, b) => a.x - b.x);
+// Scores along x with the chosen place marked. `makeFigure` is called only if there is something to draw.
+function drawScores(makeFigure, all, chosen, options) {
+  const points = all.filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y)).sort((a, b) => a.x - b.x);
   if (!points.length) return;
   const curve = { style: "main", values: points.map(({ y }) => y), x: (i) => points[i]?.x };
   const series = [
     { kind: "line", ...curve },
     { kind: "dots", ...curve },
   ];
-  if (tuning.chosen > 0)
-    series.push({ kind: "line", style: "marker", values: extent(curve.values), x: () => Math.log10(tuning.chosen) });
-  const figure = addFigure(
-    addSection(parent, "Tuning", "", ""),
-    "tuning",
-    `Score by ${tuning.rule}`,
-    `chosen: ${number(tuning.chosen)}`,
-  );
-  drawPlot(figure, series, { xLabel: "scale", logX: true });
+  if (Number.isFinite(chosen)) series.push({ kind: "line", style: "marker", values: extent(curve.values), x: () => chosen });
+  drawPlot(makeFigure(), series, options);
+}
+
+function drawTuning(parent, { tuning }) {
+  const points = (tuning?.scales ?? []).map((scale, i) => ({ x: Math.log10(scale), y: tuning.scores[i] }));
+  const figure = () =>
+    addFigure(addSection(parent, "Tuning", "", ""), "tuning", `Score by ${tuning.rule}`, `chosen: ${number(tuning.chosen)}`);
+  drawScores(figure, points, Math.log10(tuning?.chosen), { xLabel: "scale", logX: true });
 }
 
 // Any JSON value, in words.
@@ -140,6 +138,8 @@ const definitionsOf = (object) =>
   definitions(Object.entries(object).map(([key, value]) => [key.replaceAll("_", " "), inWords(value)]));
 
 function drawDetails(parent, plane, run) {
+  drawIllumination(parent, plane, run.summary);
+  drawAxisSearch(parent, run.summary.geometry);
   drawValues(parent, plane.summary);
   if (run.plane_count > 1 && plane.summary.chosen) {
     addSection(parent, "Chosen for this plane", "", "").append(definitionsOf(plane.summary.chosen));

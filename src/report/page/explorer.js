@@ -54,9 +54,9 @@ function addLine(parent, field, plane, view) {
 
 function addPicture(parent, field, plane, view) {
   const { title, remark } = styleOf(field);
-  const scene = field.name === "data" || field.name === "estimate";
+  const scene = ["data", "widefield", "estimate"].includes(field.name);
   const planes = scene && view.colour ? view.run.planes.slice(0, 3) : [plane];
-  const names = scene && comparable(plane) ? ["data", "estimate"] : [field.name];
+  const names = scene && comparable(plane) ? ["data", "estimate", field.name] : [field.name];
   const sharing = planes.flatMap((one) => names.map((name) => one.fields.get(name)));
   const layers = planes.map((one) => one.fields.get(field.name));
   const figure = addFigure(parent, field.name, title, view.colour && !scene ? planeName(view.run, plane.index) : "");

@@ -84,6 +84,7 @@ class Field {
 // How the fields that the page knows are shown, in their order. `measured` ones are in the array's own unit.
 const STYLES = new Map([
   ["data", { title: "Data", colours: "grey", measured: true }],
+  ["widefield", { title: "Widefield", remark: "the mean of the frames", colours: "grey", measured: true }],
   ["estimate", { title: "Estimate", colours: "grey", measured: true }],
   ["std", { title: "Standard deviation", colours: "heat", measured: true, fromZero: true }],
   ["residual", { title: "Residual", remark: "data − prediction, in units of the noise", colours: "signed" }],

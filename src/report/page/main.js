@@ -5,7 +5,7 @@ function readRun() {
   run.grids = { data: new Grid(run.grids.data), result: new Grid(run.grids.result) };
   for (const plane of run.planes) {
     plane.fields = new Map(plane.fields.map((field) => [field.name, new Field(field, run.grids)]));
-    plane.traces = plane.traces.map((trace) => new Field(trace, run.grids));
+    for (const list of ["traces", "spectra"]) plane[list] = plane[list].map((array) => new Field(array, run.grids));
   }
   return run;
 }

@@ -83,7 +83,9 @@ function fitCard(run) {
 }
 
 function drawVerdict(parent, run) {
-  const { notes, chosen } = run.summary;
+  const { chosen, fit } = run.summary;
+  // The fit's findings are notes too, for the terminal, and the page has already shown them.
+  const notes = run.summary.notes.filter((note) => !fit?.findings.some(({ text }) => note.endsWith(text)));
   parent.append(html("div", { class: "cards" }, convergenceCard(run), exactnessCard(run), fitCard(run)));
   if (notes.length)
     addSection(parent, "Notes", "", "").append(
@@ -112,8 +114,9 @@ function drawHeading(parent, { summary, options, grids }) {
 }
 
 function drawFooter(parent, { summary, options }) {
-  if (Object.keys(summary.geometry).length)
-    addSection(parent, "Geometry", "", "").append(definitionsOf(summary.geometry));
+  const drawn = ["axis_score", "calibration", "carriers", "depths", "periods_nm"];
+  const geometry = Object.entries(summary.geometry).filter(([key]) => !drawn.includes(key));
+  if (geometry.length) addSection(parent, "Geometry", "", "").append(definitionsOf(Object.fromEntries(geometry)));
   const given = Object.entries(options).map(([name, { values, count }]) => [
     name === "data" ? name : `--${name}`,
     values.join("\n") + (values.length && count > values.length ? `\nand ${count - values.length} more` : ""),

@@ -1,0 +1,90 @@
+/* calibration.json, as docs/microscopy.md describes it. */
+#include "instrument/microscope/illumination.h"
+
+enum { CALIBRATION_FORMAT = 1 };
+static const double DEGREE = M_PI / 180;
+
+json_t *wp_calibration_describe(const wp_frames *frames, const wp_illumination *light) {
+    const wp_acquisition *a = frames->acquisition;
+    json_t *waves = json_array();
+    for (size_t w = 0; w < light->wave_count; w++) {
+        json_t *phases = json_array();
+        for (size_t frame = 0; frame < a->frames; frame++) {
+            const double complex contrast = light->contrast[frame][w];
+            json_array_append_new(phases, contrast == 0 ? json_null() : json_real(carg(contrast) / DEGREE));
+        }
+        json_array_append_new(waves, json_pack("{sis[ff]sfso}", "orientation", (int)light->orientation[w] + 1,
+                                               "carrier", light->waves[w].k[1], light->waves[w].k[0], "depth",
+                                               light->depth[w], "phases", phases));
+    }
+    return json_pack("{sisssisis[II]sfso}", "format_version", CALIBRATION_FORMAT, "scheme", wp_scheme_names[a->scheme],
+                     "orientations", (int)a->orientations, "phases", (int)a->phases, "frame_shape",
+                     (json_int_t)frames->height, (json_int_t)frames->width, "blur", light->blur, "waves", waves);
+}
+
+static bool read_wave(json_t *entry, size_t frames, size_t orientations, wp_illumination *light) {
+    const size_t w = light->wave_count++;
+    double *k = light->waves[w].k;
+    int orientation;
+    json_t *phases;
+    if (json_unpack(entry, "{sis[FF]sFso}", "orientation", &orientation, "carrier", &k[1], &k[0], "depth",
+                    &light->depth[w], "phases", &phases) != 0 ||
+        json_array_size(phases) != frames || orientation < 1 || (size_t)orientation > orientations ||
+        !(light->depth[w] > 0 && light->depth[w] <= 2) || !(hypot(k[0], k[1]) < 2))
+        return false;
+    light->orientation[w] = (size_t)orientation - 1;
+    size_t lit = 0;
+    for (size_t frame = 0; frame < frames; frame++) {
+        const json_t *phase = json_array_get(phases, frame);
+        light->contrast[frame][w] =
+            json_is_number(phase) ? light->depth[w] * cexp(I * DEGREE * json_number_value(phase)) : 0;
+        lit += json_is_number(phase);
+    }
+    return lit > 0;
+}
+
+static bool read_contents(json_t *file, json_int_t shape[2], wp_acquisition *a, wp_illumination *light) {
+    const char *scheme;
+    int orientations, phases;
+    json_t *waves;
+    if (json_unpack(file, "{sssisis[II]sFso}", "scheme", &scheme, "orientations", &orientations, "phases", &phases,
+                    "frame_shape", &shape[0], &shape[1], "blur", &light->blur, "waves", &waves) != 0 ||
+        !(light->blur >= 0 && light->blur < 100) || orientations < 1 || orientations > WP_MAX_ORIENTATIONS ||
+        phases < 1 || phases > WP_MAX_FRAMES)
+        return false;
+    size_t named = 0;
+    while (named < WP_COUNT(wp_scheme_names) && strcmp(scheme, wp_scheme_names[named]) != 0)
+        named++;
+    *a = (wp_acquisition){(wp_scheme)named, (size_t)orientations, .phases = (size_t)phases};
+    a->frames = wp_frame_count(a);
+    bool sound = named < WP_COUNT(wp_scheme_names) && a->frames <= WP_MAX_FRAMES && json_array_size(waves) > 0 &&
+                 json_array_size(waves) <= WP_MAX_WAVES;
+    for (size_t w = 0; sound && w < json_array_size(waves); w++)
+        sound = read_wave(json_array_get(waves, w), a->frames, a->orientations, light);
+    return sound;
+}
+
+bool wp_calibration_read(wp_scope *scope, const char *path, size_t height, size_t width, wp_acquisition *acquisition,
+                         wp_illumination *light) {
+    json_error_t fault;
+    json_t *file = json_load_file(path, 0, &fault);
+    if (!file)
+        return wp_refuse(scope->error,
+                         "can't read the calibration %s (%s); give the calibration.json of an earlier run", path,
+                         fault.text);
+    if (!wp_json_own(scope, file))
+        return false;
+    const json_int_t version = json_integer_value(json_object_get(file, "format_version"));
+    json_int_t shape[2];
+    if (version > CALIBRATION_FORMAT)
+        return wp_refuse(scope->error, "%s has the format version %lld, and this program reads %d; update wellposed",
+                         path, version, CALIBRATION_FORMAT);
+    if (version < 1 || !read_contents(file, shape, acquisition, light))
+        return wp_refuse(scope->error,
+                         "%s is no SIM calibration, or is damaged; give the calibration.json of an earlier run", path);
+    return ((size_t)shape[0] == height && (size_t)shape[1] == width) ||
+           wp_refuse(scope->error,
+                     "the calibration is for frames of %lldx%lld, and these are %zux%zu; its phases hold only for the "
+                     "same crop",
+                     shape[0], shape[1], height, width);
+}

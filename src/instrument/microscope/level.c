@@ -1,0 +1,112 @@
+/* Real orientations don't see quite the same scene: their light is uneven in different ways, and dyes answer to its
+ * polarisation. Left in the data, those differences would pass for noise, and the result would be smoothed to match.
+ * So each orientation's unmodulated image is moved towards their mean, until what is left is as large as the noise.
+ * The modulated parts, which hold the fine detail, are not touched. */
+#include "instrument/microscope/bands.h"
+
+/* In power, over the noise's. */
+static const double LEAST_EXCESS = 2;
+
+static void project_out(const double *direction, size_t n, double *vector) {
+    double along = 0, length = 1e-12;
+    for (size_t i = 0; i < n; i++) {
+        along += direction[i] * vector[i];
+        length += direction[i] * direction[i];
+    }
+    for (size_t i = 0; i < n; i++)
+        vector[i] -= along / length * direction[i];
+}
+
+static bool find_even_sum(const wp_illumination *light, size_t orientation, size_t phases, double *weights) {
+    const double *brightness = light->brightness + orientation * phases;
+    double fringes[4][WP_MAX_FRAMES], gain = 0;
+    size_t count = 0;
+    memcpy(weights, brightness, phases * sizeof *weights);
+    for (size_t i = 0; i < 2 * light->wave_count && count < WP_COUNT(fringes); i++) {
+        if (light->orientation[i / 2] != orientation)
+            continue;
+        for (size_t phase = 0; phase < phases; phase++) {
+            const double complex contrast = light->contrast[orientation * phases + phase][i / 2];
+            fringes[count][phase] = brightness[phase] * (i % 2 ? cimag(contrast) : creal(contrast));
+        }
+        for (size_t earlier = 0; earlier < count; earlier++)
+            project_out(fringes[earlier], phases, fringes[count]);
+        project_out(fringes[count++], phases, weights);
+    }
+    for (size_t phase = 0; phase < phases; phase++)
+        gain += weights[phase] * brightness[phase];
+    for (size_t phase = 0; phase < phases; phase++)
+        weights[phase] /= gain;
+    return gain > 0.1 * (double)phases;
+}
+
+bool wp_even_sums(const wp_acquisition *a, const wp_illumination *light, double *weights) {
+    bool found = a->scheme == WP_STRIPES && a->orientations > 1;
+    for (size_t orientation = 0; found && orientation < a->orientations; orientation++)
+        found = find_even_sum(light, orientation, a->phases, weights + orientation * a->phases);
+    return found;
+}
+
+/* A frame's share in how far an orientation's even sum lies from the mean of them all. */
+static double share(const wp_acquisition *a, const double *weights, size_t orientation, size_t frame) {
+    return weights[frame] * ((frame / a->phases == orientation) - 1 / (double)a->orientations);
+}
+
+/* Scales each ring down to the noise. Returns the power before, over the noise's. */
+static double shrink_to_noise(const wp_stack *s, const wp_profile *profile, float complex *differences) {
+    const size_t *n = s->fourier.n;
+    double sum = 0;
+    for (size_t line = 0, i = 0; line < n[0] * n[1]; line++)
+        for (size_t column = 0; column < n[2]; column++, i++) {
+            const double y = wp_frequency(line % n[1], n[1]), x = wp_frequency(column, n[2]);
+            const double excess = wp_profile_at(profile, line / n[1], sqrt(x * x + y * y)) / (profile->noise + 1e-14);
+            for (size_t orientation = 0; orientation < s->frames->acquisition->orientations; orientation++)
+                differences[orientation * s->fourier.size + i] *= 1 / sqrtf((float)fmax(excess, 1));
+            sum += excess;
+        }
+    return sum / (double)s->fourier.size;
+}
+
+static void correct(const wp_stack *s, const wp_illumination *light, const double *weights, size_t orientation,
+                    float *move) {
+    const wp_frames *frames = s->frames;
+    const wp_acquisition *a = frames->acquisition;
+    const size_t area = frames->height * frames->width;
+    for (size_t i = 0; i < a->frames * a->planes; i++) {
+        const float part = (float)share(a, weights, orientation, a->sections[i].frame), offset = (float)light->offset;
+        for (size_t j = 0; j < area; j++)
+            move[a->sections[i].plane * area + j] -= part * (frames->data[i * area + j] - offset);
+    }
+    for (size_t i = 0; i < a->frames * a->planes; i++) {
+        const wp_section section = a->sections[i];
+        for (size_t j = 0; j < area && section.frame / a->phases == orientation; j++)
+            if (!isnan(move[section.plane * area + j]))
+                frames->correction[i * area + j] =
+                    (float)light->brightness[section.frame] * move[section.plane * area + j];
+    }
+}
+
+bool wp_level_orientations(wp_scope *scope, const wp_stack *s, wp_illumination *light) {
+    const wp_acquisition *a = s->frames->acquisition;
+    const size_t size = s->fourier.size;
+    double weights[WP_MAX_FRAMES] = {0};
+    light->mismatch = 0;
+    if (!wp_even_sums(a, light, weights))
+        return true;
+    float complex *differences = WP_NEW(scope, float complex, a->orientations *size);
+    float *move = WP_NEW(scope, float, size);
+    for (size_t i = 0; differences && i < a->orientations * a->frames; i++)
+        wp_add(&s->fourier.host, 2 * size, share(a, weights, i / a->frames, i % a->frames),
+               (const float *)(s->spectra + i % a->frames * size), (float *)(differences + i / a->frames * size));
+    wp_profile profile;
+    if (!differences || !move || !wp_profile_init(scope, s, differences, a->orientations, &profile))
+        return false;
+    const double excess = shrink_to_noise(s, &profile, differences);
+    for (size_t orientation = 0; excess > LEAST_EXCESS && orientation < a->orientations; orientation++) {
+        wp_fourier_inverse(&s->fourier, differences + orientation * size, move, NULL);
+        wp_scale(&s->fourier.host, size, s->unit, move, move);
+        correct(s, light, weights, orientation, move);
+        light->mismatch = sqrt(excess);
+    }
+    return true;
+}

@@ -1,0 +1,138 @@
+/* The search for carriers: correlate the whitened spectra, and divide by the local level of the result. The scene's
+ * own structure raises that level smoothly, and only a carrier makes a peak. */
+#include "instrument/microscope/bands.h"
+
+enum { LOCAL_REACH = 10, NEAR = 2, PEAK_REACH = 4 };
+/* The range of the search, in cut-offs. */
+static const double COARSEST = 0.12, FINEST = 1.6;
+/* Of one whitened frequency. Unchecked, any two spikes in the spectra would make a peak at their difference. */
+static const float GREATEST_POWER = 2;
+
+/* The spectrum less `shared`, whitened, as an image on the doubled grid. There a product's frequencies don't wrap. */
+static void enlarge(const wp_stack *stack, const wp_fourier *doubled, const float complex *spectrum,
+                    const float complex *shared, const float *weights, float complex *padded, float *image) {
+    const size_t *n = stack->fourier.n;
+    const float most = GREATEST_POWER * (float)stack->fourier.size;
+    for (size_t line = 0, i = 0; line < n[0] * n[1]; line++) {
+        const size_t row = line % n[1];
+        float complex *to = padded + (line / n[1] * 2 * n[1] + (2 * row > n[1] ? row + n[1] : row)) * 2 * n[2];
+        for (size_t x = 0; x < n[2]; x++, i++) {
+            const float complex value = weights[i] * (shared ? spectrum[i] - shared[i] : spectrum[i]);
+            const float power = wp_squared(value);
+            to[2 * x > n[2] ? x + n[2] : x] = power > most ? value * sqrtf(most / power) : value;
+        }
+    }
+    wp_fourier_inverse(doubled, padded, image, NULL);
+}
+
+/* With `by_signal`, rings that are mostly noise count for less. */
+static void whitening(const wp_stack *stack, const wp_profile *profile, bool by_signal, float *weights) {
+    const size_t *n = stack->fourier.n;
+    for (size_t line = 0, i = 0; line < n[0] * n[1]; line++) {
+        const double y = wp_frequency(line % n[1], n[1]);
+        for (size_t column = 0; column < n[2]; column++, i++) {
+            const double x = wp_frequency(column, n[2]), radius = sqrt(x * x + y * y);
+            const double inside = 5 * (1 - radius / stack->transfers[0].cutoff);
+            const double power = inside > 0 ? wp_profile_at(profile, line / n[1], radius) : 0;
+            const double signal = by_signal && inside > 0 ? fmax(1 - profile->noise / power, 0.01) : 1;
+            weights[i] = inside > 0 ? (float)(fmin(inside, 1) * wp_notch(stack, radius) * sqrt(signal / power)) : 0;
+        }
+    }
+}
+
+/* The mean over a window along one axis, round the ring. */
+static void slide(const float *in, size_t n, size_t stride, float *out) {
+    double sum = 0;
+    for (size_t i = 0; i <= 2 * LOCAL_REACH; i++)
+        sum += in[(i + n - LOCAL_REACH) % n * stride];
+    for (size_t i = 0, entering = LOCAL_REACH + 1, leaving = n - LOCAL_REACH; i < n; i++) {
+        out[i * stride] = (float)sum / (2 * LOCAL_REACH + 1);
+        sum += in[entering * stride] - in[leaving * stride];
+        entering = entering + 1 < n ? entering + 1 : 0;
+        leaving = leaving + 1 < n ? leaving + 1 : 0;
+    }
+}
+
+/* The level is a geometric mean, which a peak hardly raises. */
+static void normalise(double cutoff, wp_matches *m, float *scratch[2], const wp_stream *host) {
+    const size_t *n = m->n;
+    wp_apply(host, n[0] * n[1], WP_MAP_LOG, m->scores, 0, scratch[0]);
+    for (size_t row = 0; row < n[0]; row++)
+        slide(scratch[0] + row * n[1], n[1], 1, scratch[1] + row * n[1]);
+    for (size_t column = 0; column < n[1]; column++)
+        slide(scratch[1] + column, n[0], n[1], scratch[0] + column);
+    for (size_t row = 0, i = 0; row < n[0]; row++)
+        for (size_t column = 0; column < n[1]; column++, i++) {
+            const double y = 2 * wp_frequency(row, n[0]), x = 2 * wp_frequency(column, n[1]);
+            const double radius = sqrt(x * x + y * y) / cutoff;
+            /* A wave and its opposite are one. */
+            const bool wanted = radius > COARSEST && radius < FINEST && (x > 0 || (x == 0 && y > 0));
+            m->scores[i] = wanted ? m->scores[i] * expf(-scratch[0][i]) : 0;
+        }
+}
+
+static bool correlate(wp_scope *scope, const wp_stack *stack, const wp_fourier *doubled, const wp_fourier *flat,
+                      const wp_group *g, wp_matches *m) {
+    const wp_stream *host = &flat->host;
+    const size_t size = stack->fourier.size;
+    float *weights = WP_NEW(scope, float, size), *product = WP_NEW(scope, float, flat->size);
+    float *widefield = WP_NEW(scope, float, doubled->size), *residual = WP_NEW(scope, float, doubled->size);
+    float complex *padded = WP_NEW(scope, float complex, doubled->size),
+                  *match = WP_NEW(scope, float complex, flat->size);
+    /* What the frames share could be a drift between orientations. */
+    float complex *shared = g->count > 1 ? WP_NEW(scope, float complex, size) : NULL;
+    if (!wp_scope_ok(scope))
+        return false;
+    for (size_t i = 0; shared && i < g->count; i++)
+        wp_add(host, 2 * size, 1 / (double)g->count, (const float *)(g->residuals + i * size), (float *)shared);
+    whitening(stack, &g->of_widefield, true, weights);
+    enlarge(stack, doubled, g->widefield, NULL, weights, padded, widefield);
+    whitening(stack, &g->of_residuals, false, weights);
+    for (size_t i = 0; i < g->count; i++) {
+        enlarge(stack, doubled, g->residuals + i * size, shared, weights, padded, residual);
+        for (size_t start = 0; start < doubled->size; start += flat->size)
+            host->backend->multiply(host, flat->size, 1, widefield + start, residual + start, start ? product : NULL,
+                                    product);
+        wp_fourier_forward(flat, product, match);
+        for (size_t j = 0; j < flat->size; j++)
+            m->scores[j] += wp_squared(match[j]);
+    }
+    normalise(stack->transfers[0].cutoff, m, (float *[]){widefield, residual}, host);
+    return true;
+}
+
+bool wp_match_shifts(wp_scope *scope, const wp_stack *stack, const wp_fourier *doubled, const wp_fourier *flat,
+                     const wp_group *group, wp_matches *m) {
+    /* A score of noise alone is gamma-distributed, and the more frames add to it the shorter is its tail. */
+    const double terms = fmax((double)group->count - 1, 1);
+    *m = (wp_matches){{flat->n[1], flat->n[2]}, WP_NEW(scope, float, flat->size), 4 + 32 / terms};
+    wp_scope local = wp_scope_open(scope->error);
+    const bool done = m->scores && correlate(&local, stack, doubled, flat, group, m);
+    wp_scope_close(&local);
+    return done;
+}
+
+/* The place of the bin that is (down, across) from the frequency k. */
+static size_t place_beside(const wp_matches *m, const double k[2], double sign, int down, int across) {
+    const long n[2] = {(long)m->n[0], (long)m->n[1]};
+    const long row = lround(sign * k[0] * (double)n[0] / 2) + down,
+               column = lround(sign * k[1] * (double)n[1] / 2) + across;
+    return (size_t)((row % n[0] + n[0]) % n[0] * n[1] + (column % n[1] + n[1]) % n[1]);
+}
+
+double wp_take_match(wp_matches *m, const double *near, double k[2]) {
+    enum { SIDE = 2 * NEAR + 1 };
+    size_t best = 0;
+    for (size_t i = 0; i < (near ? 2 * SIDE * SIDE : m->n[0] * m->n[1]); i++) {
+        const size_t place =
+            near ? place_beside(m, near, i % 2 ? -1 : 1, (int)(i / 2 / SIDE) - NEAR, (int)(i / 2 % SIDE) - NEAR) : i;
+        best = m->scores[place] > m->scores[best] ? place : best;
+    }
+    const double score = m->scores[best];
+    k[0] = 2 * wp_frequency(best / m->n[1], m->n[0]);
+    k[1] = 2 * wp_frequency(best % m->n[1], m->n[1]);
+    for (int down = -PEAK_REACH; down <= PEAK_REACH; down++)
+        for (int across = -PEAK_REACH; across <= PEAK_REACH; across++)
+            m->scores[place_beside(m, k, 1, down, across)] = m->scores[place_beside(m, k, -1, down, across)] = 0;
+    return score;
+}

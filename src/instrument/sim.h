@@ -1,0 +1,22 @@
+/* What SIM with given patterns (sim.c) and with estimated ones (sim_estimated.c) share. */
+#pragma once
+
+#include "instrument/microscope/optics.h"
+
+/* The PSFs for the last two or three axes of `space`, on the unknown's grid. */
+bool wp_sim_psfs(wp_setup *setup, const wp_layout *space, size_t zoom, wp_psfs *psfs);
+
+/* Lays out the result: the data without `dropped` axes, and finer along y and x. */
+void wp_sim_result(wp_setup *setup, wp_axes dropped, size_t zoom);
+
+/* The plane's kernel. Binning is a further blur by a box, of which every zoom-th point is kept. */
+bool wp_sim_kernel(wp_scope *scope, const wp_psfs *psfs, const wp_region *place, size_t zoom, wp_kernel *kernel,
+                   double *gain);
+
+/* The mean of a plane's frames, as (z, y, x) on the data's grid. */
+float *wp_sim_widefield(wp_scope *scope, const wp_setup *setup, const float *data);
+
+extern const wp_option wp_sim_estimation_options[];
+bool wp_sim_estimated_plan(wp_setup *setup);
+size_t wp_sim_estimated_plane_of(const wp_setup *setup, size_t section);
+bool wp_sim_estimated_model(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model);

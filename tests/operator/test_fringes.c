@@ -1,0 +1,142 @@
+/* The SIM operator against its defining sum, written out as a dense matrix. */
+#include "operator/frequencies.h"
+#include "operator/fringes.h"
+#include "support/arrays.h"
+
+enum { FRAMES = 3, WAVES = 2 };
+
+static const wp_wave WAVE_LIST[2][WAVES] = {{{{0.31, -0.13}, 0}, {{0.11, 0.57}, 0}},
+                                            {{{0.31, -0.13}, 1}, {{0.11, 0.57}, 0}}};
+static const double BRIGHTNESS[FRAMES] = {1, 0.9, 1.2};
+static const double complex AMPLITUDES[FRAMES * WAVES] = {0.5 + 0.3 * I, 0, -0.6 * I, 0.4, 0, -0.2 + 0.7 * I};
+static const wp_section SECTIONS[] = {{2, 0}, {0, 0}, {1, 0}, {0, 1}, {2, 1}, {1, 1}};
+
+static wp_fringes example(int rank, size_t zoom, wp_edge edge, size_t side) {
+    const bool deep = rank == 3;
+    const wp_shape grid =
+        deep ? (wp_shape){3, {4, side * zoom, (side + 1) * zoom}} : (wp_shape){2, {side * zoom, (side + 1) * zoom}};
+    const wp_kernel kernel =
+        deep ? (wp_kernel){{3, {3, 4, 5}}, {1, 2, 3}, NULL} : (wp_kernel){{2, {4, 5}}, {2, 3}, NULL};
+    wp_fringes f = {grid,
+                    edge,
+                    zoom,
+                    {1.5, 2.5},
+                    deep,
+                    1 + deep,
+                    WAVES,
+                    FRAMES,
+                    deep ? 6 : 3,
+                    {kernel, kernel},
+                    WAVE_LIST[deep],
+                    BRIGHTNESS,
+                    AMPLITUDES,
+                    SECTIONS};
+    for (int i = 0; i < 2; i++)
+        f.kernels[i].values = normals(wp_shape_size(&kernel.shape));
+    return f;
+}
+
+/* One row of the matrix. Past a wrapped edge the scene repeats, and the pattern goes on. */
+static void add_row(const wp_fringes *f, wp_section section, size_t row, size_t column, double *entries) {
+    size_t n[3], taps[3];
+    wp_three_axes(&f->grid, n);
+    wp_three_axes(&f->kernels[0].shape, taps);
+    const size_t centre[3] = {f->first_plane + section.plane, row * f->zoom, column * f->zoom};
+    for (size_t j = 0; j < taps[0] * taps[1] * taps[2]; j++) {
+        const size_t tap[3] = {j / taps[2] / taps[1], j / taps[2] % taps[1], j % taps[2]};
+        long at[3], index = 0;
+        bool inside = true;
+        for (int axis = 0, own = f->grid.rank - 3; axis < 3; axis++, own++) {
+            at[axis] = (long)(centre[axis] + (own < 0 ? 0 : f->kernels[0].origin[own])) - (long)tap[axis];
+            inside &= at[axis] >= 0 && at[axis] < (long)n[axis];
+            index = index * (long)n[axis] + (at[axis] + (long)n[axis]) % (long)n[axis];
+        }
+        double entry = f->kernels[0].values[j] * BRIGHTNESS[section.frame];
+        for (size_t w = 0; w < WAVES; w++) {
+            const double *k = f->waves[w].k;
+            const double turns =
+                (k[0] * ((double)at[1] - f->origin[0]) + k[1] * ((double)at[2] - f->origin[1])) / (double)f->zoom;
+            entry += f->kernels[f->waves[w].kernel].values[j] *
+                     creal(AMPLITUDES[section.frame * WAVES + w] * cexp(2 * M_PI * I * turns));
+        }
+        entries[index] += inside || f->edge == WP_EDGE_WRAP ? entry : 0;
+    }
+}
+
+static void check_products(const wp_stream *stream, const wp_fringes *f) {
+    size_t image[2];
+    const wp_operator *op = wp_fringes_new(&test_scope, stream, f, image);
+    require(op);
+    const float *x = normals(op->columns), *y = normals(op->rows), *weights = random_weights(op->rows);
+    double *forward = double_zeros(op->rows), *back = double_zeros(op->columns), *diagonal = double_zeros(op->columns);
+    double *entries = double_zeros(op->columns);
+    for (size_t i = 0; i < op->rows; i++) {
+        memset(entries, 0, op->columns * sizeof *entries);
+        /* Rows past the grid are only padding. */
+        const size_t row = i / image[1] % image[0], column = i % image[1], *n = f->grid.n + f->grid.rank - 2;
+        if (row * f->zoom >= n[0] || column * f->zoom >= n[1])
+            ((float *)y)[i] = ((float *)weights)[i] = 0, forward[i] = NAN;
+        else
+            add_row(f, SECTIONS[i / image[0] / image[1]], row, column, entries);
+        for (size_t j = 0; j < op->columns; j++) {
+            forward[i] += entries[j] * x[j];
+            back[j] += entries[j] * y[i];
+            diagonal[j] += entries[j] * entries[j] * weights[i];
+        }
+    }
+    float *work = zeros(op->work), *rows = zeros(op->rows), *columns = zeros(op->columns),
+          *squares = zeros(op->columns);
+    op->forward(op, stream, x, rows, work);
+    op->adjoint(op, stream, y, columns, work);
+    op->diagonal(op, stream, weights, false, squares, work);
+    for (size_t i = 0; i < op->rows; i++)
+        forward[i] = isnan(forward[i]) ? rows[i] : forward[i];
+    assert_all_near(rows, forward, op->rows, 1e-5);
+    assert_all_near(columns, back, op->columns, 1e-5);
+    /* Across a wrapped edge, the diagonal takes the pattern from the wrong side. */
+    if (f->edge == WP_EDGE_ZERO)
+        assert_all_near(squares, diagonal, op->columns, 1e-5);
+}
+
+TEST(matches_its_sum) {
+    for (int rank = 2; rank <= 3; rank++)
+        for (size_t zoom = 1; zoom <= 3; zoom++)
+            for (wp_edge edge = WP_EDGE_WRAP; edge <= WP_EDGE_ZERO; edge++) {
+                const wp_fringes f = example(rank, zoom, edge, 5);
+                check_products(&(wp_stream){wp_cpu_backend(0), 1, NULL}, &f);
+            }
+}
+
+/* The nearest circulant's eigenvalue is |A e|^2 for the frequency's unit wave e. */
+TEST(power_is_the_gain_of_each_frequency) {
+    const wp_stream *stream = &(wp_stream){wp_cpu_backend(0), 1, NULL};
+    const wp_fringes f = example(2, 2, WP_EDGE_WRAP, 48);
+    size_t image[2];
+    const wp_operator *op = wp_fringes_new(&test_scope, stream, &f, image);
+    const wp_fft *fft = stream->backend->fft->plan(&test_scope, &f.grid, 1);
+    require(op && fft);
+    const float *power = op->power(op, &test_scope, stream, fft);
+    const int32_t *down = wp_bin_cycles(&test_scope, stream, fft, 0),
+                  *across = wp_bin_cycles(&test_scope, stream, fft, 1);
+    float *x = zeros(op->columns), *y = zeros(op->rows), *work = zeros(op->work);
+    for (size_t bin = 0; bin < fft->bins; bin += 211) {
+        double gain = 0;
+        for (int part = 0; part < 2; part++) {
+            for (size_t i = 0; i < op->columns; i++) {
+                const size_t row = i / f.grid.n[1], column = i % f.grid.n[1];
+                const double turns =
+                    down[bin] * (double)row / (double)f.grid.n[0] + across[bin] * (double)column / (double)f.grid.n[1];
+                x[i] = (float)cos(2 * M_PI * turns + part * M_PI_2);
+            }
+            op->forward(op, stream, x, y, work);
+            gain += wp_dot(stream, op->rows, y, y) / (double)op->columns;
+        }
+        if (fft->multiplicity[bin] > 0)
+            assert_near(power[bin], gain, 0.01 * gain);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {scoped_test(matches_its_sum), scoped_test(power_is_the_gain_of_each_frequency)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
