@@ -116,6 +116,13 @@ def test_mistakes_are_named(command, data, options, cause):
     assert cause in command.refusal("ct", data, **({"angles": DEGREES, "method": "fbp"} | options))
 
 
+@pytest.mark.parametrize("options", [{"method": "fbp"}, {"method": "lsq", "iterations": 8}])
+def test_blank_rows_cost_a_stack_nothing(command, options):
+    result = command("ct", np.stack([np.nan * CLEAN, CLEAN, 0 * CLEAN], axis=1), angles=DEGREES, **options)
+    assert np.isnan(result.estimate[0]).all()
+    assert error(result.estimate[1], HOLED) < 0.05
+
+
 def test_radians_are_taken_when_declared(command):
     result = command("ct", CLEAN, angles=np.deg2rad(DEGREES), angle_unit="radians", method="fbp")
     assert error(result.estimate, HOLED) < 0.015

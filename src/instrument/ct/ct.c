@@ -224,8 +224,8 @@ static bool find_response(wp_setup *setup, scanner *s, const wp_shadow *shadow, 
 /* In counts the air is the brightest; in line integrals it is the darkest. */
 static bool check_integrals(wp_setup *setup, const scanner *s, const wp_shadow *shadow) {
     const double bright = fmax(shadow->ends[0], shadow->ends[1]);
-    return s->scan.counts || wp_setting_is(setup->settings, "input", "integrals") || shadow->sees_air ||
-           bright < 0.8 * shadow->peak || shadow->middle >= 0.97 * bright ||
+    return !(shadow->peak > 0) || s->scan.counts || wp_setting_is(setup->settings, "input", "integrals") ||
+           shadow->sees_air || bright < 0.8 * shadow->peak || shadow->middle >= 0.97 * bright ||
            wp_refuse(setup->scope->error,
                      "the data are brightest beside the sample, as counts are and line integrals are not; give --flats "
                      "or --air-cells FIRST:END, or insist with --input integrals");
@@ -242,8 +242,13 @@ static bool survey(wp_scope *scope, wp_setup *setup, scanner *s, const float *y)
         y = middle;
     }
     wp_shadow shadow;
+    if (!wp_find_shadow(scope->error, y, beam->views, beam->cells, &shadow))
+        return false;
+    if (!(shadow.peak > shadow.air) && !wp_setting_given(setup->settings, "centre"))
+        return wp_refuse(scope->error, "the middle row is blank or all NaN, so it shows no axis; check the data, or "
+                                       "give --centre or other --rows");
     s->surveyed =
-        wp_find_shadow(scope->error, y, beam->views, beam->cells, &shadow) && check_integrals(setup, s, &shadow) &&
+        check_integrals(setup, s, &shadow) &&
         (wp_setting_given(setup->settings, "centre") || wp_find_axis(setup, beam, &s->tomograph.orbit, &shadow, y)) &&
         find_response(setup, s, &shadow, y);
     return s->surveyed;

@@ -17,6 +17,7 @@ typedef struct {
     double threshold;  /* what counts as shadow */
 } wp_shadow;
 
+/* All zero if nothing was measured. */
 bool wp_find_shadow(wp_error *error, const float *y, size_t views, size_t cells, wp_shadow *shadow);
 
 /* Half the side, in voxels, of a square about the axis that should hold the sample. */
