@@ -82,6 +82,15 @@ def test_stripes(command, rng, scene, count, phases, share):
     assert result.summary["notes"] == []
 
 
+@pytest.mark.parametrize("share", [0.8, 0.81, 0.82])
+def test_a_ring_does_not_lead_to_a_neighbouring_peak(command, rng, share):
+    """Only its two sides that face along a carrier match, and they make a row of peaks."""
+    ring = 20 + 600 * (np.abs(np.hypot(*(PLACES - SIDE / 2)) - 34) < 0.8)
+    waves, angles = carriers(3, share), steps(rng)
+    result = command("sim", record(rng, ring * stripes(waves, angles)), **STRIPES, **QUICK)
+    assert_finds(result, waves, angles, within=0.2)
+
+
 def test_offset_and_flicker(command, rng, scene):
     angles, brightness = steps(rng), rng.uniform(0.85, 1.15, 9)
     data = record(rng, scene * stripes(carriers(), angles)) * brightness[:, None, None] + 500

@@ -30,6 +30,7 @@ typedef struct {
     double unit; /* of the data, in which all else here is */
     double means[WP_MAX_FRAMES], darkest;
     wp_transfer transfers[WP_FRINGE_KERNELS];
+    double notch; /* the frequency below which wp_notch is under 1 */
 } wp_stack;
 
 /* The frames that a wave lights, less the widefield image that other frames give. */
@@ -71,9 +72,10 @@ typedef struct {
 
 typedef enum {
     WP_FIT_ALL,
-    WP_FIT_CARRIER, /* k is first moved to where the match is best */
-    WP_FIT_INNER,   /* only where |q| < |q - k| */
-    WP_FIT_OUTER    /* only the rest */
+    WP_FIT_CARRIER,       /* k is first moved to where the match is best */
+    WP_FIT_ROUGH_CARRIER, /* the same, where that may be a few bins away */
+    WP_FIT_INNER,         /* only where |q| < |q - k| */
+    WP_FIT_OUTER          /* only the rest */
 } wp_fit_kind;
 
 /* Regresses the group's frames on the shifted widefield. */
@@ -99,7 +101,6 @@ bool wp_level_orientations(wp_scope *scope, const wp_stack *stack, wp_illuminati
 
 /* A smooth step from 0 at zero frequency to 1: haze and uneven light spoil the lowest frequencies. */
 static inline double wp_notch(const wp_stack *stack, double radius) {
-    const double shortest = (double)wp_min_size(stack->fourier.n[1], stack->fourier.n[2]);
-    const double share = fmin(radius / fmax(0.08 * stack->transfers[0].cutoff, 4 / shortest), 1);
+    const double share = fmin(radius / stack->notch, 1);
     return share * share * share * share;
 }

@@ -58,10 +58,10 @@ static bool smooth(wp_scope *scope, field *f) {
         return false;
     for (size_t axis = 3, stride = 1; axis-- > 0; stride *= f->n[axis]) {
         memcpy(before, f->smooth, size * sizeof *before);
+        const size_t n = wp_max_size(f->n[axis], 1), apart = wp_max_size(stride, 1);
         for (size_t i = 0; i < size; i++) {
-            const size_t at = i / stride % f->n[axis];
-            f->smooth[i] =
-                (before[at ? i - stride : i] + 2 * before[i] + before[at + 1 < f->n[axis] ? i + stride : i]) / 4;
+            const size_t at = i / apart % n;
+            f->smooth[i] = (before[at ? i - stride : i] + 2 * before[i] + before[at + 1 < n ? i + stride : i]) / 4;
         }
     }
     size_t count = 0;

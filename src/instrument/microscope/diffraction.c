@@ -24,7 +24,8 @@ static void defocus(const pupil *p, double z, double complex *field) {
 static double best_focus(const pupil *p, double reach, double complex *scratch) {
     double best = 0, brightest = 0;
     /* A coarse pass over all the reach, and a fine one about its best. */
-    for (double centre = -reach / 2, span = reach; span > reach / FOCUS_TRIALS; span /= FOCUS_TRIALS / 4.0) {
+    for (int pass = 0; pass < 2; pass++) {
+        const double centre = pass ? best : -reach / 2, span = pass ? 4 * reach / FOCUS_TRIALS : reach;
         for (int trial = 0; trial <= FOCUS_TRIALS; trial++) {
             const double z = centre + span * ((double)trial / FOCUS_TRIALS - 0.5);
             double complex sum = 0;
@@ -34,7 +35,6 @@ static double best_focus(const pupil *p, double reach, double complex *scratch) 
             best = cabs(sum) > brightest ? z : best;
             brightest = fmax(brightest, cabs(sum));
         }
-        centre = best;
     }
     return best;
 }

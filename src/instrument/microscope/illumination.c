@@ -216,9 +216,9 @@ static bool check_wave(const estimation *e, size_t w, const wp_group *group, con
 static bool measure_wave(estimation *e, size_t w, const wp_group *group) {
     const bool calibrated = e->calibrated;
     wp_illumination *light = e->light;
+    const wp_fit_kind kind = calibrated ? WP_FIT_ALL : e->measured ? WP_FIT_CARRIER : WP_FIT_ROUGH_CARRIER;
     wp_wave_fit fit;
-    if (!wp_fit_wave(e->scope->error, &e->stack, group, calibrated ? WP_FIT_ALL : WP_FIT_CARRIER, &light->waves[w],
-                     &fit))
+    if (!wp_fit_wave(e->scope->error, &e->stack, group, kind, &light->waves[w], &fit))
         return false;
     for (size_t i = 0; i < group->count; i++)
         fit.amplitudes[i] /= light->brightness[group->frames[i]];

@@ -3,6 +3,8 @@
 
 enum { TAPER = 8, DARK_BLOCK = 8, PER_CYCLE = 64, HALF_TABLE = 48, TABLE = 2 * HALF_TABLE + 1 };
 static const double RING_WIDTH = M_SQRT1_2 / (WP_RINGS - 1), LEAST_TRANSFER = 0.004;
+/* The notch spans this share of the cut-off, and at least this many bins. */
+static const double NOTCH = 0.08, NOTCH_BINS = 4;
 
 static float *new_taper(wp_scope *scope, size_t n) {
     float *taper = WP_NEW(scope, float, n);
@@ -69,7 +71,10 @@ bool wp_stack_init(wp_scope *scope, int threads, const wp_frames *frames, wp_sta
         s->means[frame] = centre_and_taper(s, s->images + frame * size);
         wp_fourier_forward(&s->fourier, s->images + frame * size, s->spectra + frame * size);
     }
-    return wp_transfer_init(scope, s, &frames->kernels[0], &s->transfers[0]);
+    if (!wp_transfer_init(scope, s, &frames->kernels[0], &s->transfers[0]))
+        return false;
+    s->notch = fmax(NOTCH * s->transfers[0].cutoff, NOTCH_BINS / (double)wp_min_size(frames->height, frames->width));
+    return true;
 }
 
 /* out[outer][f][inner] = the sum over j of in[outer][j][inner] exp(-2 pi i (first + f step) (j - centre)) */

@@ -3,7 +3,7 @@
  * a regression then finds. Their noise is independent, so the widefield's only has to be taken out of its power. */
 #include "instrument/microscope/bands.h"
 
-enum { BLOCK = 8, MARGIN = 4, RAMP = 10, HALVINGS = 12, TILE = 4 };
+enum { BLOCK = 8, MARGIN = 4, RAMP = 10, HALVINGS = 12, TILE = 4, SCAN_PER_BIN = 5, SCAN_BINS = 3 };
 
 typedef struct {
     const wp_stack *stack;
@@ -142,11 +142,30 @@ static double total_at(const fitting *f, const double change[2], double complex 
     return power - (count > 1 ? creal(shared * conj(shared)) / (double)count : 0);
 }
 
+/* A scene of a few parts far apart gives a row of peaks of nearly one height, and the search's grid is too coarse to
+ * tell the highest. Summing by blocks lowers those further off, which is made up for. */
+static void scan(const fitting *f, double best[2], double complex *scratch) {
+    const int reach = SCAN_BINS * SCAN_PER_BIN;
+    double highest = 0;
+    for (int down = -reach; down <= reach; down++)
+        for (int across = -reach; across <= reach; across++) {
+            double change[2] = {down, across}, kept = 1;
+            for (int axis = 0; axis < 2; axis++) {
+                change[axis] /= SCAN_PER_BIN * (double)wp_max_size(f->stack->fourier.n[axis + 1], 8 * BLOCK);
+                kept *= change[axis] == 0 ? 1 : sin(M_PI * BLOCK * change[axis]) / (BLOCK * sin(M_PI * change[axis]));
+            }
+            const double height = total_at(f, change, scratch) / (kept * kept);
+            if (height > highest)
+                memcpy(best, change, sizeof change);
+            highest = fmax(highest, height);
+        }
+}
+
 /* Parabolas along each axis in turn, through points ever closer together. */
 static void climb(const fitting *f, double change[2], double complex *scratch) {
     for (int halving = 0; halving < HALVINGS; halving++)
         for (int axis = 0; axis < 2; axis++) {
-            const double step = 0.5 / (double)f->stack->fourier.n[axis + 1] / exp2(halving / 2.0),
+            const double step = 0.25 / (double)f->stack->fourier.n[axis + 1] / exp2(halving / 2.0),
                          middle = change[axis];
             double heights[3];
             for (int side = 0; side < 3; side++) {
@@ -232,7 +251,9 @@ bool wp_fit_wave(wp_error *error, const wp_stack *stack, const wp_group *group, 
         prepare_scene(&f);
         fit->lean = lean_of(&f);
         sum_products(&f);
-        if (kind == WP_FIT_CARRIER)
+        if (kind == WP_FIT_ROUGH_CARRIER)
+            scan(&f, change, fit->amplitudes);
+        if (kind == WP_FIT_ROUGH_CARRIER || kind == WP_FIT_CARRIER)
             climb(&f, change, fit->amplitudes);
         conclude(&f, change, fit);
         wave->k[0] += change[0];
