@@ -15,7 +15,9 @@ def scenes() -> dict[str, np.ndarray]:
     rng = np.random.default_rng(1)
     frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(SIZE), np.fft.fftfreq(SIZE)))
     clouds = np.fft.ifft2(np.fft.fft2(rng.normal(size=(SIZE, SIZE))) / (frequency + 0.02) ** 3).real
-    shapes, stars = (wellposed.simulate(name, size=(SIZE, SIZE), psf=np.ones(1))["truth"] for name in ("shapes", "stars"))
+    shapes, stars = (
+        wellposed.simulate(name, size=(SIZE, SIZE), psf=np.ones(1))["truth"] for name in ("shapes", "stars")
+    )
     return {"smooth": 50 + 20 * clouds / clouds.std(), "shapes": shapes, "stars": 10 * stars}
 
 

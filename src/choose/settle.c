@@ -18,7 +18,8 @@ static bool run_pilot(wp_scope *scope, wp_problem *problem, const wp_request *re
                       float *mean) {
     wp_scope local = wp_scope_open(scope->error);
     wp_ensemble *pilot = wp_pilot_new(&local, problem, request, 0);
-    if (pilot && (open.prior ? wp_pilot_glance(scope->error, pilot) : wp_pilot_approach(scope->error, pilot, WP_APPROACH)) &&
+    if (pilot &&
+        (open.prior ? wp_pilot_glance(scope->error, pilot) : wp_pilot_approach(scope->error, pilot, WP_APPROACH)) &&
         (!(open.noise || open.camera) || wp_settle_noise(scope, problem, pilot, open.noise)) &&
         wp_pilot_hand_over(scope, pilot, problem))
         wp_copy(request->stream, problem->size, pilot->record.centre, mean);

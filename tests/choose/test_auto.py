@@ -38,7 +38,9 @@ def test_the_kind_of_scene_is_recognised_and_the_interval_holds(command, rng, ki
     data = blur(truth, PSF) + rng.normal(0, 1, truth.shape)
     result = command("deconv", data, psf=PSF, boundary="periodic", **SHORT)
     chosen = result.summary["chosen"]
-    assert chosen["prior"]["scene"] in ({"points", "piecewise constant"} if "oint" in kind or "const" in kind else {kind})
+    assert chosen["prior"]["scene"] in (
+        {"points", "piecewise constant"} if "oint" in kind or "const" in kind else {kind}
+    )
     assert not chosen["noise"]["allows_for_psf_error"]
     assert 0.88 < np.mean((result.lower <= truth) & (truth <= result.upper))
     wiener = command("deconv", data, psf=PSF, boundary="periodic", prior="gaussian:gradient", noise="gaussian")
