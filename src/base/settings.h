@@ -4,7 +4,7 @@
 
 #include "base/scope.h"
 
-enum { WP_MAX_OPTION_TABLES = 24, WP_MAX_MIXTURES = 16 };
+enum { WP_MAX_OPTION_TABLES = 48, WP_MAX_MIXTURES = 16 };
 
 typedef struct wp_setting {
     const wp_option *option;

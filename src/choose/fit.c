@@ -112,7 +112,8 @@ static void move_to(side *s, size_t i, double value) {
 /* Steps follow the gradient's sign alone, since its size can be thousands of times smaller than the curvature that
  * the chains feel. They shrink at each turn, and the second half of the path is averaged. */
 static bool climb(wp_error *error, side *posterior, side *prior) {
-    double steps[MAX_FITTED], means[MAX_FITTED] = {0}, under_posterior[MAX_FITTED], under_prior[MAX_FITTED];
+    double steps[MAX_FITTED] = {0}, means[MAX_FITTED] = {0};
+    double under_posterior[MAX_FITTED] = {0}, under_prior[MAX_FITTED] = {0};
     for (int update = 0; update < UPDATES; update++) {
         mirror(posterior, prior);
         if ((update == 0 && !wp_pilot_approach(error, prior->pilot, WP_TUNE)) ||

@@ -1,1 +1,1 @@
-wp_layer(instrument USES problem io)
+wp_layer(instrument USES problem optimise sample io)

@@ -72,12 +72,13 @@ double wp_potential_value(const wp_potential *p, double t) {
 
 double wp_potential_log_mass(const wp_potential *p, int dimension) {
     const double half = dimension / 2.0, log_sphere = log(2) + half * log(M_PI) - lgamma(half);
+    const double a = p->a, b = p->b, c = p->c;
     if (p->form == WP_LOGARITHMIC)
-        return half * log(M_PI / p->b) + lgamma(p->a - half) - lgamma(p->a);
+        return half * log(M_PI / b) + lgamma(a - half) - lgamma(a);
     if (p->form == WP_BETA)
-        return lgamma(p->a + 1) + lgamma(p->b + 1) - lgamma(p->a + p->b + 2);
+        return lgamma(a + 1) + lgamma(b + 1) - lgamma(a + b + 2);
     if (p->form == WP_POWER)
-        return log_sphere + lgamma((dimension + p->b) / p->a) - log(p->a) - (dimension + p->b) / p->a * log(p->c);
+        return log_sphere + lgamma((dimension + b) / a) - log(a) - (dimension + b) / a * log(c);
     /* The trapezoid rule in log |t|, where these integrands are smooth bumps. */
     const double step = 1.0 / 32, centre = wp_potential_value(p, 0);
     double sum = 0;

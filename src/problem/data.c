@@ -22,7 +22,7 @@ static bool survey_data(wp_error *error, const wp_model *model, survey *s) {
         if (model->variance && !(model->variance[i] > 0))
             return wp_refuse(error, "the variance map holds %g; make it positive, or NaN where nothing was measured",
                              model->variance[i]);
-        s->mean_log_variance += model->variance ? log(model->variance[i]) : 0;
+        s->mean_log_variance += model->variance ? log((double)model->variance[i]) : 0;
         s->saturated += model->data[i] >= model->saturation;
         s->measured++;
         least = wp_min(least, model->data[i]);

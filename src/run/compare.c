@@ -19,11 +19,12 @@ static const wp_option options[] = {
 };
 
 static void declare(wp_settings *settings, const wp_instrument *instrument) {
-    (void)instrument;
     wp_settings_declare(settings, wp_data_options);
     wp_settings_declare(settings, wp_assumption_options);
     wp_settings_declare(settings, options);
-    wp_declare_instruments(settings);
+    for (size_t i = 0; (instrument = wp_instrument_at(i)); i++)
+        for (size_t table = 0; table < WP_INSTRUMENT_TABLES; table++)
+            wp_settings_declare(settings, instrument->options[table]);
     wp_settings_declare(settings, wp_common_options);
     wp_settings_declare(settings, wp_plane_options);
     wp_settings_declare(settings, wp_sample_method.options);

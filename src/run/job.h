@@ -37,8 +37,7 @@ const wp_instrument *wp_instrument_at(size_t index);
 const wp_method *wp_method_at(size_t index);
 bool wp_task_at(size_t index, wp_task *task);
 
-/* For commands that serve any instrument: declare all their options, and tell from those given which is meant. */
-void wp_declare_instruments(wp_settings *settings);
+/* For commands that serve any instrument: the one that the options given point to. */
 const wp_instrument *wp_instrument_meant(const wp_settings *settings);
 
 extern const wp_task wp_compare_task, wp_simulate_task, wp_psf_task, wp_demo_task;

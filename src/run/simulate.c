@@ -30,15 +30,6 @@ static void declare(wp_settings *settings, const wp_instrument *unused) {
     wp_settings_declare(settings, wp_common_options);
 }
 
-/* Later instruments are the more particular: sim has a PSF too. */
-static const wp_instrument *choose_instrument(const wp_settings *settings) {
-    const wp_instrument *chosen = settings->user_operator ? &wp_linear : &wp_deconv;
-    for (size_t i = 0; wp_instrument_at(i); i++)
-        if (wp_setting_given(settings, wp_instrument_at(i)->telltale))
-            chosen = wp_instrument_at(i);
-    return chosen;
-}
-
 static wp_source *open_scene(wp_job *job) {
     const char *name = wp_setting_text(&job->settings, "data");
     wp_shape shape;
@@ -142,7 +133,7 @@ static bool simulate_plane(wp_scope *scope, wp_job *job, const wp_instrument *in
 static bool run(wp_job *job) {
     if (wp_setting_given(&job->settings, "matrix") && wp_setting_given(&job->settings, "psf"))
         return wp_refuse(&job->error, "--matrix and --psf are two different models; leave one out");
-    const wp_instrument *instrument = choose_instrument(&job->settings);
+    const wp_instrument *instrument = wp_instrument_meant(&job->settings);
     wp_term_spec noise;
     wp_source *source = read_noise(job, &noise) ? open_scene(job) : NULL;
     if (!source || (instrument->observe && !instrument->observe(&job->setup)) || !instrument->plan(&job->setup))

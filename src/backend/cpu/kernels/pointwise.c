@@ -21,13 +21,13 @@ static const float *offsets(const run *r, size_t part) {
 static void squares(const run *r, float *restrict q) {
     const size_t n = r->n;
     const float factor = r->job->factor;
-    for (size_t part = 0; part < r->parts; part++) {
-        const float *u = r->u + part * r->stride, *offset = offsets(r, part);
-        if (part == 0) {
-            EACH(i) q[i] = factor * (u[i] - offset[i]) * (u[i] - offset[i]);
-        } else {
-            EACH(i) q[i] += factor * (u[i] - offset[i]) * (u[i] - offset[i]);
-        }
+    const float *u = r->u, *offset = offsets(r, 0);
+    for (size_t i = 0; i < n; i++)
+        q[i] = factor * (u[i] - offset[i]) * (u[i] - offset[i]);
+    for (size_t part = 1; part < r->parts; part++) {
+        u = r->u + part * r->stride;
+        offset = offsets(r, part);
+        EACH(i) q[i] += factor * (u[i] - offset[i]) * (u[i] - offset[i]);
     }
     if (r->precision) {
         EACH(i) q[i] *= r->precision[i];
@@ -67,6 +67,7 @@ static double energy(const run *r, const float *q) {
             phi[i] = p.form == WP_USER ? (float)p.user->potential(p.user->user, t[i]) : 0;
     }
     if (p.skew != 0) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it can't follow t through its loop.
         EACH(i) phi[i] -= p.skew * t[i];
     }
     if (r->precision) {
