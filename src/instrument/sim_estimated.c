@@ -150,6 +150,8 @@ static void describe(wp_setup *setup, const wp_frames *frames, const wp_illumina
         wp_note(setup, "the frames show a wider PSF than a perfect lens has, and it was widened to match; a --psf file "
                        "is taken as it is");
     }
+    if (light->drift > 0)
+        wp_json_number(found, "drift", light->drift);
     if (light->mismatch > 0) {
         wp_json_number(found, "mismatch", light->mismatch);
         wp_note(

@@ -143,6 +143,15 @@ def test_a_lens_that_is_not_perfect_and_orientations_that_differ(command, rng, s
     assert result.summary["fit"]["rms"] < 3
 
 
+def test_a_drifting_background_leaves_no_stripes(command, rng):
+    scene = 100 + 300 * ndimage.gaussian_filter(rng.normal(size=PLACES.shape[1:]), 2)
+    data = record(rng, scene * stripes(carriers(), steps(rng)))
+    drift = np.multiply.outer([4, 0, -4] * 3, np.cos(2 * np.pi * np.arange(SIDE) / SIDE))[:, None]
+    steady, drifting = (command("sim", d, **STRIPES, **OPTICS, **SMOOTHED, status=(0, 3)) for d in (data, data + drift))
+    assert drifting.summary["geometry"]["drift"] > 0.01
+    assert np.std((drifting.estimate - steady.estimate)[24:-24, 24:-24]) < 3
+
+
 def test_refusals(command, rng, scene):
     patterns = stripes(carriers(), steps(rng))
     patterns[3:6] = 1

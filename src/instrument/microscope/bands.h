@@ -99,6 +99,9 @@ bool wp_soften(wp_scope *scope, const wp_kernel *ideal, double deviation, wp_ker
 /* Sets the frames' correction and the light's mismatch. The light's offset is in the data's units by now. */
 bool wp_level_orientations(wp_scope *scope, const wp_stack *stack, wp_illumination *light);
 
+/* Adds to that correction, and sets the light's drift. */
+bool wp_level_drift(wp_error *error, const wp_stack *stack, wp_illumination *light);
+
 /* A smooth step from 0 at zero frequency to 1: haze and uneven light spoil the lowest frequencies. */
 static inline double wp_notch(const wp_stack *stack, double radius) {
     const double share = fmin(radius / stack->notch, 1);

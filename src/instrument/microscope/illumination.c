@@ -373,7 +373,8 @@ static bool estimate(estimation *e) {
         return false;
     e->light->offset *= e->stack.unit;
     e->light->cutoff = e->stack.transfers[0].cutoff;
-    return (calibrated || check_carriers(e)) && wp_level_orientations(e->scope, &e->stack, e->light);
+    return (calibrated || check_carriers(e)) && wp_level_orientations(e->scope, &e->stack, e->light) &&
+           wp_level_drift(e->scope->error, &e->stack, e->light);
 }
 
 bool wp_estimate_illumination(wp_scope *scope, const wp_stream *stream, const wp_frames *frames, bool calibrated,

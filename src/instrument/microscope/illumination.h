@@ -20,6 +20,7 @@ typedef struct {
     double blur;     /* the deviation, in data pixels, of a Gaussian by which the PSF is wider than was computed */
     double cutoff;   /* of the detection, in cycles per data pixel */
     double mismatch; /* between the orientations, over the noise, if the correction takes it out; else 0 */
+    double drift;    /* of the background between frames, over the light, that the correction takes out */
 } wp_illumination;
 
 typedef struct {
