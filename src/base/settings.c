@@ -12,18 +12,19 @@ void wp_settings_declare(wp_settings *settings, const wp_option *table) {
         settings->tables[settings->table_count++] = table;
 }
 
-const wp_option *wp_settings_option_at(const wp_settings *settings, size_t index) {
-    for (size_t table = 0; table < settings->table_count; table++)
-        for (const wp_option *option = settings->tables[table]; option->name; option++)
-            if (index-- == 0)
-                return option;
-    return NULL;
-}
-
 static const wp_option *find_option(const wp_settings *settings, const char *name) {
     for (size_t table = 0; table < settings->table_count; table++)
         for (const wp_option *option = settings->tables[table]; option->name; option++)
             if (strcmp(option->name, name) == 0)
+                return option;
+    return NULL;
+}
+
+/* A command that serves several instruments may meet one name twice. The first stands. */
+const wp_option *wp_settings_option_at(const wp_settings *settings, size_t index) {
+    for (size_t table = 0; table < settings->table_count; table++)
+        for (const wp_option *option = settings->tables[table]; option->name; option++)
+            if (find_option(settings, option->name) == option && index-- == 0)
                 return option;
     return NULL;
 }

@@ -54,7 +54,9 @@ wp_report *wp_report_new(const wp_setup *setup, size_t planes) {
 }
 
 bool wp_report_wants(const wp_report *report, size_t plane) {
-    return plane == wp_spread(json_array_size(report->planes), report->shown_count, report->plane_count);
+    /* Later than its turn, if the plane whose turn it was is blank. */
+    return json_array_size(report->planes) < report->shown_count &&
+           plane >= wp_spread(json_array_size(report->planes), report->shown_count, report->plane_count);
 }
 
 void wp_report_begin_plane(wp_report *report, size_t plane, json_t *description, size_t fields) {

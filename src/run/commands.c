@@ -25,7 +25,7 @@ const wp_option wp_data_options[] = {
 };
 
 bool wp_task_at(size_t index, wp_task *task) {
-    static const wp_task *const others[] = {&wp_simulate_task, &wp_psf_task, &wp_demo_task};
+    static const wp_task *const others[] = {&wp_compare_task, &wp_simulate_task, &wp_psf_task, &wp_demo_task};
     for (size_t i = 0; wp_instrument_at(i); i++)
         if (index-- == 0) {
             *task = (wp_task){&wp_instrument_at(i)->command, wp_instrument_at(i), wp_declare_solve, wp_solve};
