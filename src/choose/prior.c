@@ -28,7 +28,7 @@ static const scene_kind kinds[] = {
      0.5,
      0.025},
     {"piecewise constant", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_PIECEWISE, 6, 0, 2, 0.55},
-    {"points", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_POINTS, 24, 0, 2, 0.55},
+    {"points", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_POINTS, 24, 0, 2, 0.85},
 };
 
 enum { KINDS = WP_COUNT(kinds), ENOUGH_HELD_OUT = 3000 };
