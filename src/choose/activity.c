@@ -146,7 +146,7 @@ static void improve_mean(learner *l, const float *precision, float *mean) {
     wp_gaussian_precondition(&l->gaussian);
     wp_gaussian_residual(&l->gaussian, mean, NULL, l->residual);
     const wp_linear_system system = wp_gaussian_system(&l->gaussian);
-    wp_conjugate_gradient(l->space.stream, &system, (wp_cg_limits){0, 0.02, CG_STEPS}, l->residual, mean, l->cg_work);
+    wp_conjugate_gradient(l->space.stream, &system, (wp_cg_limits){0, 0.1, CG_STEPS}, l->residual, mean, l->cg_work);
 }
 
 /* Within bounds the mode stands in for the mean. */

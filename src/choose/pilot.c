@@ -1,6 +1,6 @@
 #include "choose/pilot.h"
 
-enum { FIRST_LANE = WP_MAX_CHAINS, ROUND = 3, MAX_ROUNDS = 20 };
+enum { FIRST_LANE = WP_MAX_CHAINS, ROUND = 2, MAX_ROUNDS = 30 };
 
 /* The change in a learned value's logarithm over a round that counts as arrival. */
 static const double ARRIVED = 0.04;

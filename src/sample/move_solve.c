@@ -29,7 +29,8 @@ static void approach(wp_chain *chain) {
     if (wp_chain_waits(chain))
         return;
     wp_gaussian_residual(&chain->gaussian, chain->x, &chain->random, chain->scratch[0]);
-    const wp_cg_limits limits = {0.02 * sqrt((double)chain->space.problem->size), 0, APPROACH_STEPS};
+    const wp_cg_limits limits = {0.02 * sqrt((double)chain->space.problem->size), 0,
+                                 chain->ensemble->options.exploring ? APPROACH_STEPS / 2 : APPROACH_STEPS};
     solve(chain, limits, chain->scratch[0], chain->free);
     wp_chain_fold(chain, chain->free, chain->x);
 }
