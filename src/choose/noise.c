@@ -5,7 +5,7 @@
 #include "operator/convolution.h"
 #include "sample/diagnostics.h"
 
-enum { ROUNDS = 5, SWEEPS = 2, REWEIGHTINGS = 4, QUANTILE_SAMPLE = 4096, ALLOWANCE_WINDOW = 63 };
+enum { ROUNDS = 10, SWEEPS = 2, REWEIGHTINGS = 4, QUANTILE_SAMPLE = 4096, ALLOWANCE_WINDOW = 63 };
 
 /* `auto` lets the variance grow if the slope is this many deviations from 0, and makes this much of a difference. */
 static const double LEAST_SIGNIFICANCE = 5, LEAST_GROWTH = 0.3;
