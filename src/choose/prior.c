@@ -21,12 +21,12 @@ static const double UNEVEN = 5, VERY_UNEVEN = 15;
 static const scene_kind kinds[] = {
     {"textured", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_TEXTURED, 3, 1.25, 0, 0},
     {"smooth",
-     {"edges-norm", {.first = {0.3F, 0.3F, 0.3F}, .hessian = 1}, .grouped = true},
+     {"edges-norm", {.first = {0.45F, 0.45F, 0.45F}, .hessian = 1}, .grouped = true},
      WP_TEXTURED,
      3,
      1.25,
      0.5,
-     0.025},
+     0.014},
     {"piecewise constant", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_PIECEWISE, 6, 0, 2, 0.55},
     {"points", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_POINTS, 24, 0, 2, 0.85},
 };
