@@ -214,6 +214,7 @@ def test_refusals(command, rng, options, words):
     assert words in command.refusal("deconv", data, psf=psf, method="map", noise=GAUSSIAN, **options)
 
 
+@pytest.mark.slow
 def test_a_margin_that_is_hardly_seen_does_not_keep_a_solve_from_ending(command, rng):
     response = np.exp(-np.arange(170) / 24)
     data = dense.blur(5 * steps((480,)), response / response.sum(), "unknown", 0) + rng.normal(0, 0.3, 480)
