@@ -26,7 +26,7 @@ static const scene_kind kinds[] = {
      3,
      1.25,
      0.5,
-     0.014},
+     0.02},
     {"piecewise constant", {"gradient-norm", {.first = {1, 1, 1}}, .grouped = true}, WP_PIECEWISE, 6, 0, 2, 0.55},
     {"points", {"edges-norm", {.first = {1, 1, 1}, .hessian = 1}, .grouped = true}, WP_POINTS, 24, 0, 2, 0.85},
 };
