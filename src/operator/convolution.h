@@ -17,8 +17,3 @@ const wp_operator *wp_convolution_new(wp_scope *scope, const wp_stream *stream, 
 
 /* The spectrum of the kernel, wrapped on to the transform's grid. */
 float *wp_kernel_spectrum(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const wp_kernel *kernel);
-
-/* Frame k is blur(pattern_k x), at every zoom-th point of each axis. `patterns` holds `frames` grids, and is the
- * back end's. */
-const wp_operator *wp_modulation_new(wp_scope *scope, const wp_shape *grid, const wp_operator *blur,
-                                     const float *patterns, size_t frames, size_t zoom);

@@ -3,11 +3,13 @@
 #include "operator/fringes.h"
 
 #include "backend/fringes.h"
+#include "backend/tasks.h"
 
 typedef struct {
     wp_operator op;
     wp_fringes f;
     size_t phases, bands, area, volume; /* the last two of the transform's grid, which a zero edge makes larger */
+    size_t workers;                     /* threads that may each transform a slot */
     const wp_fft *fft;
     wp_kernel *band_kernels;
     wp_interleaving interleaving;
@@ -16,34 +18,43 @@ typedef struct {
     const float **products; /* of pairs of kernels, for the diagonal: (pair, phase) */
 } fringes;
 
-/* Work space is the transform's, and then slots. Volumes start at slot 0 and their spectra at slot 1, so that each
- * transform writes where the one before has just read. */
+/* Work space is the transform's for each worker, and then slots. A slot holds a volume or its spectrum. */
 static float *slot(const fringes *o, float *work, size_t index) {
-    return work + o->fft->work + index * o->coupling.stride;
+    return work + o->workers * o->fft->work + index * o->coupling.stride;
 }
 
-static void to_spectra(const fringes *o, const wp_stream *stream, size_t count, float *work) {
-    for (size_t i = count; i-- > 0;)
-        stream->backend->fft->forward(o->fft, stream->threads, slot(o, work, i), slot(o, work, i + 1), work);
+typedef struct {
+    const fringes *o;
+    float *work;
+} slots;
+
+static void to_spectrum(const void *context, const wp_stream *stream, size_t index, size_t worker) {
+    const slots *s = context;
+    float *values = slot(s->o, s->work, index);
+    stream->backend->fft->forward(s->o->fft, stream->threads, values, values, s->work + worker * s->o->fft->work);
 }
 
-static void to_volumes(const fringes *o, const wp_stream *stream, size_t count, float *work) {
-    for (size_t i = 0; i < count; i++)
-        stream->backend->fft->inverse(o->fft, stream->threads, slot(o, work, i + 1), slot(o, work, i), work);
+static void to_volume(const void *context, const wp_stream *stream, size_t index, size_t worker) {
+    const slots *s = context;
+    float *values = slot(s->o, s->work, index);
+    stream->backend->fft->inverse(s->o->fft, stream->threads, values, values, s->work + worker * s->o->fft->work);
+}
+
+/* From the phases' volumes to the bands', or back. */
+static void filter_slots(const fringes *o, const wp_stream *stream, bool back, float *work) {
+    wp_run_tasks(stream, o->workers, back ? o->bands : o->phases, to_spectrum, &(slots){o, work});
+    stream->backend->fringes->couple(stream, &o->coupling, back, slot(o, work, 0));
+    wp_run_tasks(stream, o->workers, back ? o->phases : o->bands, to_volume, &(slots){o, work});
 }
 
 static float *make_bands(const fringes *o, const wp_stream *stream, const float *x, float *work) {
     stream->backend->fringes->split(stream, &o->interleaving, x, slot(o, work, 0));
-    to_spectra(o, stream, o->phases, work);
-    stream->backend->fringes->couple(stream, &o->coupling, false, slot(o, work, 1));
-    to_volumes(o, stream, o->bands, work);
+    filter_slots(o, stream, false, work);
     return slot(o, work, 0);
 }
 
 static void add_bands(const fringes *o, const wp_stream *stream, float *x, float *work) {
-    to_spectra(o, stream, o->bands, work);
-    stream->backend->fringes->couple(stream, &o->coupling, true, slot(o, work, 1));
-    to_volumes(o, stream, o->phases, work);
+    filter_slots(o, stream, true, work);
     stream->backend->fringes->merge(stream, &o->interleaving, slot(o, work, 0), x);
 }
 
@@ -321,10 +332,11 @@ const wp_operator *wp_fringes_new(wp_scope *scope, const wp_stream *stream, cons
                                         &f->kernels[(i / o->phases + 1) / 2], i % o->phases);
     image[0] = o->fft->shape.n[1];
     image[1] = o->fft->shape.n[2];
-    const size_t slots = wp_max_size(o->bands + 1, o->phases + DIAGONAL_SLOTS);
+    o->workers = wp_tasks_pay(stream, o->volume) ? wp_min_size((size_t)stream->threads, o->bands) : 1;
+    const size_t slot_count = wp_max_size(o->bands, o->phases + DIAGONAL_SLOTS);
     o->op = (wp_operator){.rows = f->section_count * o->area,
                           .columns = wp_shape_size(&f->grid),
-                          .work = o->fft->work + slots * o->interleaving.stride,
+                          .work = o->workers * o->fft->work + slot_count * o->interleaving.stride,
                           .forward = forward,
                           .adjoint = adjoint,
                           .through = through,

@@ -1,6 +1,7 @@
-/* The SIM operator against its defining sum, written out as a dense matrix. */
+/* The SIM operators: fringes against their defining sum, and both with their work shared between threads. */
 #include "operator/frequencies.h"
 #include "operator/fringes.h"
+#include "operator/modulation.h"
 #include "support/arrays.h"
 
 enum { FRAMES = 3, WAVES = 2 };
@@ -155,7 +156,69 @@ TEST(power_is_the_gain_of_each_frequency) {
     }
 }
 
+/* Every product of the operator, one after another in one array. */
+static float *all_products(const wp_stream *stream, const wp_operator *op, const float *x, const float *y) {
+    float *all = zeros(op->rows + 4 * op->columns + 1), *work = normals(wp_operator_work(op)), *out = all + op->rows;
+    wp_pointwise job = {WP_WEIGH, .parts = 1, .part_size = op->rows, .factor = 0.5F};
+    op->forward(op, stream, x, all, work);
+    op->adjoint(op, stream, y, out, work);
+    op->diagonal(op, stream, y, false, out + op->columns, work);
+    wp_operator_through(op, stream, &job, x, out + 2 * op->columns, work);
+    job.action = WP_SLOPE_AND_ENERGY;
+    job.offset = y;
+    out[4 * op->columns] = (float)wp_operator_through(op, stream, &job, x, out + 3 * op->columns, work);
+    return all;
+}
+
+static void check_threads(const wp_stream *team, const wp_operator *op) {
+    const float *x = normals(op->columns), *y = normals(op->rows);
+    assert_memory_equal(all_products(team, op, x, y), all_products(&(wp_stream){team->backend, 1, NULL}, op, x, y),
+                        (op->rows + 4 * op->columns + 1) * sizeof(float));
+    wp_dismiss_helpers();
+}
+
+TEST(threads_do_not_change_the_bits) {
+    const wp_stream team = {wp_cpu_backend(0), 3, NULL};
+    const wp_fringes f = example(2, 2, WP_EDGE_WRAP, 70);
+    size_t image[2];
+    const wp_operator *op = wp_fringes_new(&test_scope, &team, &f, image);
+    require(op);
+    check_threads(&team, op);
+}
+
+/* On a grid that is large enough for the frames to go in groups, against the same frames one at a time. */
+TEST(groups_of_frames_add_up) {
+    const wp_stream team = {wp_cpu_backend(0), 3, NULL};
+    const wp_fft *fft = team.backend->fft->plan(&test_scope, &(wp_shape){2, {64, 70}}, team.threads);
+    const size_t n = (size_t)64 * 70, frames = 7;
+    for (size_t i = 0; i < 8; i++) {
+        const wp_kernel kernel = {{2, {3, i % 2 ? 5 : 3}}, {1, 2}, normals(15)};
+        wp_modulation given = {fft,      i / 2 % 2 ? WP_EDGE_WRAP : WP_EDGE_ZERO, &kernel, normals(frames * n), frames,
+                               1 + i / 4};
+        const wp_operator *op = wp_modulation_new(&test_scope, &team, &given);
+        require(op);
+        check_threads(&team, op);
+        const size_t rows = op->rows / frames;
+        const float *x = normals(n), *y = normals(op->rows), *together = all_products(&team, op, x, y);
+        double *sums = double_zeros(4 * n + 1);
+        given.frames = 1;
+        for (size_t frame = 0; frame < frames; frame++, given.patterns += n) {
+            const wp_operator *one = wp_modulation_new(&test_scope, &team, &given);
+            require(one);
+            const float *apart = all_products(&team, one, x, y + frame * rows);
+            assert_all_near(together + frame * rows, apart, rows, 1e-6);
+            for (size_t j = 0; j <= 4 * n; j++)
+                sums[j] += apart[rows + j];
+        }
+        assert_all_near(together + op->rows, sums, 4 * n, 1e-6);
+        assert_near(together[op->rows + 4 * n], sums[4 * n], 1e-6 * sums[4 * n]);
+    }
+    wp_dismiss_helpers();
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {scoped_test(matches_its_sum), scoped_test(power_is_the_gain_of_each_frequency)};
+    const struct CMUnitTest tests[] = {scoped_test(matches_its_sum), scoped_test(power_is_the_gain_of_each_frequency),
+                                       scoped_test(threads_do_not_change_the_bits),
+                                       scoped_test(groups_of_frames_add_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "operator/convolution.h"
 #include "operator/filters.h"
 #include "operator/matrix.h"
+#include "operator/modulation.h"
 #include "support/arrays.h"
 
 static const double TOLERANCE = 1e-5;
@@ -181,9 +182,8 @@ TEST(modulations) {
                 *entry(a, row, column) = *entry(blur, kept, column) * patterns[row / frame_size * n + column];
         }
         const wp_fft *fft = plan(stream, &grid);
-        const wp_operator *op =
-            wp_convolution_new(&test_scope, stream, fft, wrap ? WP_EDGE_WRAP : WP_EDGE_ZERO, &kernel);
-        op = wp_modulation_new(&test_scope, &grid, op, patterns, frames, zoom);
+        const wp_modulation modulation = {fft, wrap ? WP_EDGE_WRAP : WP_EDGE_ZERO, &kernel, patterns, frames, zoom};
+        const wp_operator *op = wp_modulation_new(&test_scope, stream, &modulation);
         check_operator(stream, op, wrap && zoom == 1 ? fft : NULL, a, 1, false);
     }
 }

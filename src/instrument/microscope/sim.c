@@ -3,6 +3,7 @@
 
 #include "instrument/microscope/plane_waves.h"
 #include "instrument/space.h"
+#include "operator/modulation.h"
 
 static const double FAINT_SHARE = 0.005;
 
@@ -23,6 +24,16 @@ typedef struct {
     wp_fringes fringes; /* if the patterns are plane waves */
 } microscope;
 
+/* NaN if there is one. Without their signs, floats are in the order of their bits, and that loop is vectorised. */
+static float largest_size(const float *values, size_t count) {
+    int32_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int32_t bits = wp_bits(fabsf(values[i]));
+        most = bits > most ? bits : most;
+    }
+    return wp_from_bits(most);
+}
+
 static microscope *read_patterns(wp_setup *setup) {
     wp_error *error = setup->scope->error;
     if (setup->state)
@@ -35,9 +46,8 @@ static microscope *read_patterns(wp_setup *setup) {
     if (m->pattern_shape.rank != 3)
         wp_refuse(error, "patterns of shape %s are not (frame, y, x); give one pattern per frame",
                   wp_shape_text(&m->pattern_shape).text);
-    for (size_t i = 0, size = wp_shape_size(&m->pattern_shape); i < size; i++)
-        m->brightest = isfinite(m->patterns[i]) ? wp_max(fabsf(m->patterns[i]), m->brightest) : NAN;
-    if (!(m->brightest > 0))
+    m->brightest = largest_size(m->patterns, wp_shape_size(&m->pattern_shape));
+    if (m->brightest == 0 || !isfinite(m->brightest))
         wp_refuse(error, "the patterns are all zeros, or hold NaN or infinity; check the file");
     return setup->state = wp_scope_ok(setup->scope) ? m : NULL;
 }
@@ -201,15 +211,15 @@ static const float *extend_patterns(wp_scope *scope, const wp_stream *stream, co
                                     const wp_model *model) {
     const size_t frames = m->pattern_shape.n[0], size = wp_shape_size(&model->grid);
     wp_scope local = wp_scope_open(scope->error);
-    float *host = wp_allocate(&local, frames * size, sizeof *host);
-    for (size_t frame = 0; host && frame < frames; frame++)
-        wp_embed(&model->grid, &model->view, m->patterns + frame * wp_shape_size(&model->view.shape), true,
-                 host + frame * size);
-    float *patterns = wp_upload(scope, stream, host, frames * size);
-    if (patterns)
-        wp_scale(stream, frames * size, 1 / (double)m->brightest, patterns, patterns);
+    float *host = WP_NEW(&local, float, size), *patterns = wp_array_new(scope, stream, frames * size);
+    for (size_t frame = 0; frame < frames && wp_scope_ok(scope); frame++) {
+        float *pattern = patterns + frame * size;
+        wp_embed(&model->grid, &model->view, m->patterns + frame * wp_shape_size(&model->view.shape), true, host);
+        stream->backend->upload(stream, pattern, host, size * sizeof *host);
+        wp_scale(stream, size, 1 / (double)m->brightest, pattern, pattern);
+    }
     wp_scope_close(&local);
-    return patterns;
+    return wp_scope_ok(scope) ? patterns : NULL;
 }
 
 static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
@@ -232,10 +242,9 @@ static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place
     model->row_shape = (wp_shape){3, {frames, model->grid.n[0] / zoom, model->grid.n[1] / zoom}};
     model->seen = (wp_region){{0, model->view.start[0] / zoom, model->view.start[1] / zoom},
                               wp_shape_of_axes(&setup->data.shape, setup->data_axes)};
-    const wp_operator *blur = wp_convolution_new(scope, setup->stream, model->fft, model->edge, &kernel);
-    model->op =
-        wp_modulation_new(scope, &model->grid, blur, extend_patterns(scope, setup->stream, m, model), frames, zoom);
-    return model->op != NULL;
+    const float *patterns = extend_patterns(scope, setup->stream, m, model);
+    const wp_modulation modulation = {model->fft, model->edge, &kernel, patterns, frames, zoom};
+    return (model->op = wp_modulation_new(scope, setup->stream, &modulation));
 }
 
 static bool observe(wp_setup *setup) {
