@@ -2,8 +2,8 @@
 #pragma once
 
 #include "instrument/instrument.h"
-#include "run/outputs.h"
 #include "run/ranks.h"
+#include "run/results/outputs.h"
 
 typedef struct {
     const wp_command *command;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "run/checkpoint/checkpoint.h"
-#include "run/draws.h"
+#include "run/results/draws.h"
 
 typedef struct {
     wp_keeper keeper;

@@ -1,8 +1,8 @@
 /* The command that ranks priors. */
 #include "choose/rank.h"
-#include "run/coefficients.h"
 #include "run/pieces/planes.h"
-#include "run/summary.h"
+#include "run/results/coefficients.h"
+#include "run/results/summary.h"
 #include "sample/sampler.h"
 
 enum { MAX_CANDIDATES = 32 };

@@ -1,8 +1,8 @@
 /* A solving command: check what is asked, plan the work, and have it done. */
 #include "approximate/methods.h"
 #include "run/budget.h"
-#include "run/coefficients.h"
 #include "run/pieces/solving.h"
+#include "run/results/coefficients.h"
 #include "sample/sampler.h"
 
 /* What --time leaves for writing: a share of itself, and a second for so many bytes. */

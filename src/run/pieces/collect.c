@@ -1,10 +1,10 @@
 #include "run/pieces/collect.h"
 
-#include "run/documents.h"
-#include "run/draws.h"
-#include "run/pieces/overview.h"
-#include "run/pieces/stitch.h"
-#include "run/regions.h"
+#include "run/results/documents.h"
+#include "run/results/draws.h"
+#include "run/results/regions.h"
+#include "run/tiles/overview.h"
+#include "run/tiles/stitch.h"
 
 /* One of the job's arrays. */
 typedef struct {

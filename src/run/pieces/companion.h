@@ -1,7 +1,7 @@
 /* An array that goes with the data or the result, such as a mask: of the same shape, or one plane for all. */
 #pragma once
 
-#include "run/pieces/tiles.h"
+#include "run/tiles/tiles.h"
 
 typedef struct {
     wp_source *source; /* NULL if the option was not given */

@@ -4,8 +4,8 @@
 #include "law/hidden.h"
 #include "optimise/methods.h"
 #include "run/budget.h"
-#include "run/documents.h"
 #include "run/pieces/solving.h"
+#include "run/results/documents.h"
 #include "sample/sampler.h"
 
 enum { RANK = WP_TILED_RANK, SMALL_PLANE = 1 << 16 };

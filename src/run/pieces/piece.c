@@ -3,13 +3,13 @@
 #include "problem/spread.h"
 #include "run/checkpoint/identity.h"
 #include "run/checkpoint/keeper.h"
-#include "run/coefficients.h"
-#include "run/documents.h"
-#include "run/documents_chains.h"
 #include "run/pieces/solving.h"
-#include "run/pieces/survey.h"
-#include "run/regions.h"
-#include "run/summary.h"
+#include "run/results/chains.h"
+#include "run/results/coefficients.h"
+#include "run/results/documents.h"
+#include "run/results/regions.h"
+#include "run/results/summary.h"
+#include "run/tiles/survey.h"
 
 enum { LANES_PER_PIECE = 256 };
 

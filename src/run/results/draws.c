@@ -1,4 +1,4 @@
-#include "run/draws.h"
+#include "run/results/draws.h"
 
 #include <errno.h>
 #include <fcntl.h>

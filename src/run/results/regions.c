@@ -1,10 +1,10 @@
-#include "run/regions.h"
+#include "run/results/regions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "operator/matrix.h"
-#include "run/summary.h"
+#include "run/results/summary.h"
 
 enum { MAX_REGIONS = 20000, MAX_LABEL = 1 << 24 };
 

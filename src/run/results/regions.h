@@ -2,7 +2,7 @@
 #pragma once
 
 #include "problem/method.h"
-#include "run/outputs.h"
+#include "run/results/outputs.h"
 
 typedef struct {
     size_t count;

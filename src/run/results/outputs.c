@@ -1,4 +1,4 @@
-#include "run/outputs.h"
+#include "run/results/outputs.h"
 
 #include <dirent.h>
 #include <errno.h>

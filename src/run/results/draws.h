@@ -3,8 +3,8 @@
 #pragma once
 
 #include "instrument/instrument.h"
-#include "run/outputs.h"
 #include "run/pieces/parcel.h"
+#include "run/results/outputs.h"
 #include "sample/record.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "run/pieces/stitch.h"
+#include "run/tiles/stitch.h"
 
 enum { RANK = WP_TILED_RANK };
 

@@ -2,7 +2,7 @@
  * for a later tile are held in memory. */
 #pragma once
 
-#include "run/pieces/tiles.h"
+#include "run/tiles/tiles.h"
 
 typedef bool wp_box_writer(void *context, const wp_box *box, const float *values);
 

@@ -1,8 +1,8 @@
-#include "run/coefficients.h"
+#include "run/results/coefficients.h"
 
 #include "io/matrix.h"
 #include "operator/matrix.h"
-#include "run/summary.h"
+#include "run/results/summary.h"
 
 bool wp_dictionary_read(wp_setup *setup, wp_assumptions *assumptions) {
     const wp_setting *given = wp_setting_at(setup->settings, "dictionary", 0);

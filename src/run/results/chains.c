@@ -1,4 +1,4 @@
-#include "run/documents_chains.h"
+#include "run/results/chains.h"
 
 #include "io/netcdf.h"
 

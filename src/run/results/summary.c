@@ -1,4 +1,4 @@
-#include "run/summary.h"
+#include "run/results/summary.h"
 
 json_t *wp_describe_estimate(const wp_estimate *estimate, double unit) {
     const char *const keys[] = {"std", "lower", "upper", "rhat", "ess"};

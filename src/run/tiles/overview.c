@@ -1,4 +1,4 @@
-#include "run/pieces/overview.h"
+#include "run/tiles/overview.h"
 
 enum { RANK = WP_TILED_RANK, MOST_VALUES = 1 << 20 };
 

@@ -1,4 +1,4 @@
-#include "run/pieces/survey.h"
+#include "run/tiles/survey.h"
 
 enum { RANK = WP_TILED_RANK, MOST_CANDIDATES = 256, SWAP_PASSES = 4, MOST_SAMPLES = 1 << 15 };
 

@@ -1,10 +1,10 @@
-#include "run/documents.h"
+#include "run/results/documents.h"
 
 #include <errno.h>
 
 #include "report/fit.h"
 #include "report/sim.h"
-#include "run/documents_chains.h"
+#include "run/results/chains.h"
 
 struct wp_documents {
     wp_report *report; /* NULL if none is written */

@@ -1,4 +1,4 @@
-#include "run/pieces/tiles.h"
+#include "run/tiles/tiles.h"
 
 enum { RANK = WP_TILED_RANK };
 

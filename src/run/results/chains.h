@@ -1,8 +1,8 @@
 /* chains.nc: the traces, laid out as ArviZ's InferenceData. */
 #pragma once
 
-#include "run/outputs.h"
 #include "run/pieces/parcel.h"
+#include "run/results/outputs.h"
 
 /* ArviZ opens every group of a file, which is slow for many. */
 enum { WP_TRACED_PLANES = 16 };

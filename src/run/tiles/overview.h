@@ -2,7 +2,7 @@
 #pragma once
 
 #include "run/pieces/parcel.h"
-#include "run/pieces/tiles.h"
+#include "run/tiles/tiles.h"
 
 typedef struct wp_overview wp_overview;
 
