@@ -1,8 +1,7 @@
 /* What a format provides, and what the formats share. Private to this folder. */
 #pragma once
 
-#include <stdio.h>
-
+#include "io/buffer.h"
 #include "io/io.h"
 #include "io/strided.h"
 
@@ -57,7 +56,7 @@ struct wp_file_format {
     bool has_paths, lossy;
     bool (*recognise)(const wp_reader *reader);
     bool (*open)(wp_reader *reader);
-    bool (*holds)(wp_error *error, const wp_layout *layout); /* NULL if it holds any array */
+    bool (*holds)(wp_error *error, const wp_layout *layout); /* NULL if it can always be written */
     bool (*create)(wp_writer *writer);
 };
 
@@ -81,9 +80,8 @@ bool wp_reader_bytes(const wp_reader *reader, uint64_t offset, void *bytes, size
 /* The whole file, with a zero after it. */
 char *wp_reader_contents(const wp_reader *reader, size_t limit);
 
-/* Checks the shape against the limits, and that `bytes` per value from `offset` on lie inside the file. */
+/* Checks the shape against the limits. */
 bool wp_reader_check_shape(const wp_reader *reader);
-bool wp_reader_check_extent(const wp_reader *reader, uint64_t offset, size_t bytes);
 /* Refuses a `peak` that overflows float32 or, if it is the whole array's, underflows it. */
 bool wp_reader_check_peak(const wp_reader *reader, bool whole);
 
@@ -129,13 +127,9 @@ static inline void wp_add_implied_axis(wp_layout *layout, size_t length, wp_axis
         wp_add_axis(layout, length, axis);
 }
 
-bool wp_region_inside(const wp_region *region, const wp_shape *shape);
-
-/* Bytes gathered with stdio. `bytes` and `size` are good after wp_buffer_flush. */
-typedef struct {
-    FILE *stream;
-    char *bytes;
-    size_t size;
-} wp_buffer;
-wp_buffer *wp_buffer_open(wp_scope *scope);
-bool wp_buffer_flush(wp_scope *scope, wp_buffer *buffer);
+static inline bool wp_region_inside(const wp_region *region, const wp_shape *shape) {
+    bool inside = region->shape.rank == shape->rank;
+    for (int axis = 0; inside && axis < shape->rank; axis++)
+        inside = region->start[axis] <= shape->n[axis] && region->shape.n[axis] <= shape->n[axis] - region->start[axis];
+    return inside;
+}

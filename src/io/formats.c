@@ -1,5 +1,4 @@
 /* The list of formats, and the choice among them. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "io/format.h"
@@ -47,30 +46,4 @@ const wp_file_format *wp_output_format(wp_error *error, const char *name, const 
 
 const char *wp_format_extension(const wp_file_format *format) {
     return format->extension;
-}
-
-bool wp_region_inside(const wp_region *region, const wp_shape *shape) {
-    bool inside = region->shape.rank == shape->rank;
-    for (int axis = 0; inside && axis < shape->rank; axis++)
-        inside = region->start[axis] <= shape->n[axis] && region->shape.n[axis] <= shape->n[axis] - region->start[axis];
-    return inside;
-}
-
-static void close_buffer(void *resource) {
-    wp_buffer *buffer = resource;
-    fclose(buffer->stream);
-    free(buffer->bytes);
-}
-
-wp_buffer *wp_buffer_open(wp_scope *scope) {
-    wp_buffer *buffer = WP_NEW(scope, wp_buffer, 1);
-    if (!buffer)
-        return NULL;
-    buffer->stream = open_memstream(&buffer->bytes, &buffer->size);
-    bool opened = buffer->stream ? wp_defer(scope, close_buffer, buffer) : wp_fail(scope->error, "out of memory");
-    return opened ? buffer : NULL;
-}
-
-bool wp_buffer_flush(wp_scope *scope, wp_buffer *buffer) {
-    return (fflush(buffer->stream) == 0 && !ferror(buffer->stream)) || wp_fail(scope->error, "out of memory");
 }

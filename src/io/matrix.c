@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "io/format.h"
-#include "io/sparse.h"
+#include "io/formats/sparse.h"
 
 static bool read_dense(wp_scope *scope, wp_reader *reader, wp_matrix_file *matrix) {
     if (!wp_reader_open(reader))

@@ -62,7 +62,8 @@ bool wp_reader_check_shape(const wp_reader *reader) {
                      wp_shape_text(shape).text);
 }
 
-bool wp_reader_check_extent(const wp_reader *reader, uint64_t offset, size_t bytes) {
+/* Whether `bytes` for each value, from `offset` on, lie inside the file. */
+static bool check_extent(const wp_reader *reader, uint64_t offset, size_t bytes) {
     if (!wp_reader_check_shape(reader))
         return false;
     size_t needed = wp_shape_size(&reader->layout.shape) * bytes;
@@ -83,7 +84,7 @@ bool wp_reader_check_peak(const wp_reader *reader, bool whole) {
 }
 
 bool wp_reader_use_file(wp_reader *reader, wp_sample sample, uint64_t offset) {
-    if (!wp_reader_check_extent(reader, offset, wp_sample_bytes(sample.type)))
+    if (!check_extent(reader, offset, wp_sample_bytes(sample.type)))
         return false;
     reader->stored = (wp_strided){.sample = sample, .file = reader->file, .offset = offset};
     wp_strides_c(&reader->stored, &reader->layout.shape);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/table/parse.h"
+#include "io/formats/table/parse.h"
 
 enum { MAX_TEXT = 1 << 30, SAMPLED_LINES = 400 };
 

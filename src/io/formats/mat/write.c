@@ -3,8 +3,8 @@
 #include <matio.h>
 #include <string.h>
 
-#include "io/hdf5_file.h"
-#include "io/mat_file.h"
+#include "io/formats/hdf5/hdf5_file.h"
+#include "io/formats/mat/mat_file.h"
 
 enum { USER_BLOCK = 512 };
 
@@ -44,7 +44,6 @@ static bool create_5(wp_writer *writer, const char *name, const wp_shape *dims) 
 
 static bool create_73(wp_writer *writer, const char *name, const wp_shape *dims) {
     wp_hdf5_plan plan = {name, wp_reversed(dims), USER_BLOCK, .texts = {{"MATLAB_class", "single"}}};
-
     return wp_hdf5_create(writer, &plan);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "io/axes.h"
-#include "io/tiff/stack.h"
+#include "io/formats/tiff/stack.h"
 
 enum { OUTER = 3, MOST_REPEATS = 8 };
 static const size_t ONLY_OBJECTIVES = SIZE_MAX - 1; /* in place of the wanted image */

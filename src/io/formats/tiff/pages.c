@@ -1,11 +1,11 @@
-#include "io/tiff/pages.h"
+#include "io/formats/tiff/pages.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "io/tiff/stack.h"
+#include "io/formats/tiff/stack.h"
 
 static int on_error(TIFF *tiff, void *context, const char *module, const char *format, va_list arguments) {
     (void)tiff, (void)module;

@@ -1,4 +1,4 @@
-#include "io/table/cells.h"
+#include "io/formats/table/cells.h"
 
 #include <string.h>
 #include <strings.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "io/format.h"
+#include "io/formats/table/cells.h"
 #include "io/table.h"
-#include "io/table/cells.h"
 
 enum { WP_MAX_COLUMNS = 1 << 20 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "io/axes.h"
-#include "io/table/parse.h"
+#include "io/formats/table/parse.h"
 
 enum { HEADER_REACH = 6, SEARCHED_LINES = 1000, MAX_PICKED = 4096 };
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "io/axes.h"
-#include "io/hdf5_file.h"
+#include "io/formats/hdf5/hdf5_file.h"
 #include "io/library_lock.h"
 
 enum { MAX_TEXT = 256, CHUNK_CACHE = 256 << 20, CHUNK_SLOTS = 65521 };

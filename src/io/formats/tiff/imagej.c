@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "io/axes.h"
-#include "io/tiff/stack.h"
+#include "io/formats/tiff/stack.h"
 
 static const char *value_of(const char *description, const char *key) {
     size_t length = strlen(key);

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/sparse.h"
-#include "io/table/parse.h"
+#include "io/formats/sparse.h"
+#include "io/formats/table/parse.h"
 
 typedef struct {
     wp_shape shape;

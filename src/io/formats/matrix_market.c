@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/sparse.h"
+#include "io/formats/sparse.h"
 
 typedef struct {
     wp_reader *reader;

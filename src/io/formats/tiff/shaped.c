@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "io/axes.h"
-#include "io/tiff/stack.h"
+#include "io/formats/tiff/stack.h"
 
 /* Just inside the list or string at `key`. */
 static const char *value_of(const char *description, const char *key, char opening) {

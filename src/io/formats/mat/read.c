@@ -5,9 +5,9 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "io/formats/mat/mat_file.h"
+#include "io/formats/sparse.h"
 #include "io/library_lock.h"
-#include "io/mat_file.h"
-#include "io/sparse.h"
 
 enum { MAX_DEPTH = 8, MAX_PATH = 512, MAX_ELEMENTS = 100 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/table/parse.h"
+#include "io/formats/table/parse.h"
 
 /* What the cells of one column show. */
 typedef struct {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "io/axes.h"
-#include "io/tiff/pages.h"
-#include "io/tiff/stack.h"
+#include "io/formats/tiff/pages.h"
+#include "io/formats/tiff/stack.h"
 
 typedef struct {
     wp_tiff_file file;

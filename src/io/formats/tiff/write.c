@@ -5,7 +5,7 @@
 #include <tiff.h>
 
 #include "io/axes.h"
-#include "io/tiff/stack.h"
+#include "io/formats/tiff/stack.h"
 
 enum { HEADER_BYTES = 16, MAX_TAGS = 16, MAX_SAMPLES = 64, DIRECTORY_ROOM = 16 + 20 * MAX_TAGS };
 enum { VALUE_ROOM = 24 * MAX_SAMPLES + 32 }; /* for the values that don't fit in their entries */
