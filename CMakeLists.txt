@@ -44,6 +44,9 @@ list(TRANSFORM layers REPLACE "^.*/([^/]+)/CMakeLists.txt$" "$<TARGET_OBJECTS:wp
 add_library(wellposed_shared SHARED ${objects})
 set_target_properties(wellposed_shared PROPERTIES OUTPUT_NAME wellposed EXPORT_NAME wellposed)
 target_link_libraries(wellposed_shared PRIVATE wp_run)
+# A process has one library of each name. A RUNPATH would hide the host program's own folders from our search, and the
+# system's older Expat, zlib or libtiff would then stand in for those of conda's Python. An RPATH leaves them in it.
+target_link_options(wellposed_shared PRIVATE LINKER:--disable-new-dtags)
 target_include_directories(wellposed_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 add_subdirectory(cli)

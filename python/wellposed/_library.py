@@ -1,7 +1,6 @@
 """include/wellposed.h, as ctypes declarations."""
 
 import ctypes
-import importlib
 import os
 import sys
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_int, c_size_t, c_void_p
@@ -122,8 +121,6 @@ def find_library() -> Path:
 
 
 def load() -> ctypes.CDLL:
-    # A process has one Expat. Conda's Python needs its own, which is newer than the system's that we would load.
-    importlib.import_module("pyexpat")
     try:
         library = ctypes.CDLL(str(find_library()))
     except OSError as error:

@@ -128,6 +128,24 @@ def test_example_by_pkg_config(example, library, tmp_path):
     assert run(tmp_path / "a.out", LD_LIBRARY_PATH=library.parent).startswith("the ")
 
 
+HOST = """
+#include <dlfcn.h>
+int main(int count, char **words) {
+    return count != 2 || !dlopen(words[1], RTLD_NOW) ? 2 : !dlsym(dlopen("libexpat.so.1", RTLD_NOW), "newer");
+}
+"""
+
+
+def test_a_host_keeps_its_own_libraries(library, tmp_path):
+    """As conda's Python does, the host has a newer Expat in its RPATH, and asks for it only after it has loaded us."""
+    (tmp_path / "host.c").write_text(HOST)
+    names = re.findall(r"XML_\w+", run("nm", "--dynamic", "--undefined-only", library))
+    (tmp_path / "expat.c").write_text("".join(f"void {name}(void) {{}}\n" for name in ["newer", *names]))
+    run("cc", "-shared", "-fPIC", "expat.c", "-Wl,-soname,libexpat.so.1", "-olibexpat.so.1", cwd=tmp_path)
+    run("cc", "host.c", f"-Wl,--disable-new-dtags,-rpath,{tmp_path}", cwd=tmp_path)
+    run(tmp_path / "a.out", library)
+
+
 def test_examples_by_cmake(prefix, tmp_path):
     run("cmake", "-S", EXAMPLES, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
