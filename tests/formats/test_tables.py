@@ -103,6 +103,52 @@ def test_picking_columns(files):
     assert "none is number 9" in files.refusal("-c", "2,9", name)
 
 
+@pytest.mark.parametrize(
+    ("top", "separator", "header"),
+    [
+        ("# second attempt\n# after the lamp was changed\n", " ", None),
+        ("# second attempt\n# after the lamp was changed\n", ",", None),
+        ("# second attempt\n\n", " ", None),
+        ("# lamp, new\n# after it had warmed up\n", ",", None),
+        ("Second attempt\nafter the lamp was changed\n", " ", None),
+        ("# gain: 5\n", " ", None),
+        ("t,y\n# second attempt\n", ",", "t,y"),
+        ("t y\n# second attempt\n", " ", "t,y"),
+        ("t,y\n" + "# a remark\n" * 9, ",", "t,y"),
+        ("# second attempt\n# t y\n", ",", "t,y"),
+        ("Second attempt\n\n# t y\n# -----\n#\n", " ", "t,y"),
+        ("# t y\n# (s) (V)\n", " ", "t (s),y (V)"),
+        ("t,y\n# s,V\n", ",", "t (s),y (V)"),
+        ("t y\n\n", " ", "t,y"),
+        ("t\ty\n[Data]\n", "\t", "t,y"),
+    ],
+)
+def test_which_line_is_the_header(files, top, separator, header):
+    rows = ["0,1.5", "1,2.5", "2,3.5"]
+    files.write("b.csv", table(top + "\n".join(rows).replace(",", separator)))
+    assert Path("b.csv").read_text().splitlines() == ([header] if header else []) + rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t a b\n# b was noisy\n0 1 5\n1 2 6\n2 3 7\n",
+        "# t a b\n# b was rather noisy\n0 1 5\n1 2 6\n2 3 7\n",
+        "# t a b\n0 1 5\n# b was noisy\n1 2 6\n2 3 7\n",
+        "t a b\n0 1 5\n1 2 6\n2 3 7\n\nb was noisy\n",
+        "b against t\nt a b\n0 1 5\n1 2 6\n2 3 7\n",
+        "b and a against t\n# t a b\n0 1 5\n1 2 6\n2 3 7\n",
+    ],
+)
+def test_a_remark_does_not_move_a_named_column(files, text):
+    files.check([5, 6, 7], "-c", "t,b", table(text))
+
+
+def test_units_in_wide_brackets(files):
+    array = files.check([4, 5, 6], "-c", "時間,電圧", table("電圧（V）,時間（ms）\n4,0\n5,1\n6,2\n"))
+    assert (array.units, array.value_unit) == (["ms"], "V")
+
+
 def test_an_image_has_no_axis(files, noise):
     image = noise((9, 11))
     np.savetxt("a.csv", image, delimiter=",")

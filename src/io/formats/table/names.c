@@ -7,6 +7,9 @@
 
 enum { HEADER_REACH = 6, SEARCHED_LINES = 1000, MAX_PICKED = 4096 };
 
+/* Around a unit. East Asian keyboards type the last pair. */
+static const char *const BRACKETS[][2] = {{"(", ")"}, {"[", "]"}, {"（", "）"}};
+
 static bool is_bracketed(wp_cell cell) {
     return cell.length > 1 && strchr("([", cell.text[0]);
 }
@@ -26,12 +29,31 @@ static const char *without_mark(const char *line) {
     return wp_table_comment(line) ? wp_table_comment(line) : line;
 }
 
-/* A header in a comment need not use the rows' separator. Returns the number of names; 0 if it is no header. */
-static size_t split_header(const wp_table_text *text, const char *line, wp_cell *cells) {
-    if (!line[strspn(line, "-=_*#+|,; \t")])
-        return 0; /* blank, or a rule */
+static bool is_blank(const char *line) {
+    return !line[strspn(line, ",; \t")];
+}
+
+static bool is_blank_or_rule(const char *line) {
+    return !line[strspn(line, "-=_*#%!/+|,; \t")];
+}
+
+/* As in "gain: 5" and "gain = 5". */
+static bool is_setting(const char *line) {
+    const char *rest = line + strspn(line, " \t");
+    rest += strcspn(rest, ":= \t");
+    rest += strspn(rest, " \t");
+    return (*rest == ':' || *rest == '=') && !strchr(rest + 1, *rest);
+}
+
+/* A header in a comment need not use the rows' separator. Any sentence splits at its spaces, so that counts only if
+ * `by_words`. Returns the number of names; 0 if it is no header. */
+static size_t split_header(const wp_table_text *text, const char *line, bool by_words, wp_cell *cells) {
+    if (is_blank_or_rule(line))
+        return 0;
     const char separators[] = {text->separator == WP_SPACES ? '\t' : text->separator, '|', ',', ';', WP_SPACES};
     for (size_t k = 0; k < WP_COUNT(separators); k++) {
+        if (separators[k] == WP_SPACES && (!by_words || is_setting(without_mark(line))))
+            break;
         size_t count = 0, filled = 0;
         for (const char *rest = without_mark(line); rest; count++) {
             wp_cell cell = next_name(&rest, separators[k]);
@@ -57,9 +79,39 @@ static char *name_of(wp_scope *scope, wp_cell cell) {
     return name;
 }
 
-static bool is_axis_unit(const char *name) {
-    const size_t length = name ? strlen(name) : 0;
-    return wp_unit_named(name) || ((length == 2 || length == 3) && strcmp(name + length - 2, "Hz") == 0);
+/* Units may have a line of their own, under the names. */
+static bool are_units(const wp_table_text *text, const char *line, const wp_cell *cells) {
+    const bool separated = text->separator != WP_SPACES && strchr(line, text->separator);
+    const char *first = separated ? name_of(text->reader->scope, cells[0]) : NULL;
+    const size_t length = first ? strlen(first) : 0;
+    return is_bracketed(cells[0]) || wp_unit_named(first) ||
+           ((length == 2 || length == 3) && strcmp(first + length - 2, "Hz") == 0);
+}
+
+/* The line of names or units; SIZE_MAX if there is none. A comment is one only if at most rules part it from the
+ * numbers, and it gives way to a header in plain text just above it. */
+static size_t find_header(const wp_table_text *text, wp_cell *cells) {
+    size_t comment = SIZE_MAX, passed = 0;
+    bool touching = true, past_titles = false;
+    for (size_t i = text->first; i-- > 0 && passed < HEADER_REACH;) {
+        const char *line = text->lines[i];
+        if (is_blank_or_rule(line) && !is_blank(line))
+            continue;
+        if (wp_table_comment(line)) {
+            comment = touching && split_header(text, line, true, cells) ? i : comment;
+            if (comment == i && are_units(text, line, cells))
+                break;
+        } else if (split_header(text, line, !past_titles, cells)) {
+            return i;
+        } else if (comment != SIZE_MAX) {
+            break;
+        } else {
+            past_titles |= !is_blank(line);
+            passed++;
+        }
+        touching = false;
+    }
+    return comment;
 }
 
 const char **wp_table_names(wp_scope *scope, const wp_table_text *text, size_t *named) {
@@ -67,14 +119,10 @@ const char **wp_table_names(wp_scope *scope, const wp_table_text *text, size_t *
     wp_cell *lower = WP_NEW(text->reader->scope, wp_cell, 2 * text->width), *upper = lower + text->width;
     if (!names || !lower)
         return NULL;
-    size_t line = text->first;
-    size_t found = 0;
-    while (!found && line > 0 && text->first - line < HEADER_REACH)
-        found = split_header(text, text->lines[--line], lower);
-    *named = found;
-    /* Units may have a line of their own, under the names. */
-    bool units = found && line > 0 && split_header(text, text->lines[line - 1], upper) &&
-                 (is_bracketed(lower[0]) || (text->separator != WP_SPACES && is_axis_unit(name_of(scope, lower[0]))));
+    const size_t line = find_header(text, lower);
+    const size_t found = *named = line == SIZE_MAX ? 0 : split_header(text, text->lines[line], true, lower);
+    const bool units = found && line > 0 && are_units(text, text->lines[line], lower) &&
+                       split_header(text, text->lines[line - 1], true, upper);
     for (size_t j = 0; j < text->width; j++) {
         names[j] = found ? name_of(scope, units ? upper[j] : lower[j]) : "";
         if (names[j] && units && lower[j].length && !wp_cell_is_missing(lower[j]))
@@ -85,11 +133,15 @@ const char **wp_table_names(wp_scope *scope, const wp_table_text *text, size_t *
 }
 
 const char *wp_table_unit(wp_scope *scope, const char *name) {
-    size_t length = strlen(name);
-    char closing = length ? name[length - 1] : 0;
-    const char *opening = closing == ')' ? strrchr(name, '(') : closing == ']' ? strrchr(name, '[') : NULL;
-    return opening && opening[1] != closing ? wp_format(scope, "%.*s", (int)(name + length - opening - 2), opening + 1)
-                                            : NULL;
+    for (size_t i = 0; i < WP_COUNT(BRACKETS); i++) {
+        const char *unit = NULL;
+        for (const char *at = name; (at = strstr(at, BRACKETS[i][0]));)
+            unit = at += strlen(BRACKETS[i][0]);
+        const size_t length = unit ? strlen(unit) : 0, closing = strlen(BRACKETS[i][1]);
+        if (length > closing && strcmp(unit + length - closing, BRACKETS[i][1]) == 0)
+            return wp_format(scope, "%.*s", (int)(length - closing), unit);
+    }
+    return NULL;
 }
 
 /* A name matches in any case, and with or without its unit. */
@@ -97,19 +149,56 @@ static bool matches(wp_cell name, wp_cell wanted) {
     if (name.length < wanted.length || strncasecmp(name.text, wanted.text, wanted.length) != 0)
         return false;
     const char *rest = name.text + wanted.length;
-    return name.length == wanted.length || strchr("([", rest[strspn(rest, " ")]);
+    rest += strspn(rest, " ");
+    for (size_t i = 0; i < WP_COUNT(BRACKETS); i++)
+        if (strncmp(rest, BRACKETS[i][0], strlen(BRACKETS[i][0])) == 0)
+            return true;
+    return name.length == wanted.length;
 }
 
-/* The last line that has the name is the header, since titles come before it. */
-static size_t column_named(const wp_table_text *text, wp_cell wanted) {
-    for (size_t i = wp_min_size(text->line_count, SEARCHED_LINES); wanted.length && i-- > 0;) {
-        const char *line = without_mark(text->lines[i]);
-        char separator = text->separator != WP_SPACES ? text->separator : strchr(line, '|') ? '|' : WP_SPACES;
-        for (size_t column = 0; line; column++)
-            if (matches(next_name(&line, separator), wanted))
-                return column;
+/* The number of names on a line, and which of them is the wanted one; SIZE_MAX if none is. */
+static size_t find_name(const wp_table_text *text, const char *line, wp_cell wanted, size_t *count) {
+    line = without_mark(line);
+    const char separator = text->separator != WP_SPACES ? text->separator : strchr(line, '|') ? '|' : WP_SPACES;
+    size_t column = SIZE_MAX;
+    for (*count = 0; line; ++*count)
+        if (matches(next_name(&line, separator), wanted) && column == SIZE_MAX)
+            column = *count;
+    return column;
+}
+
+/* The number of cells on a line that has numbers; else 0. */
+static size_t row_width(const wp_table_text *text, const char *line, bool *has_words) {
+    size_t cells = 0, numbers = 0;
+    *has_words = false;
+    for (line = wp_table_comment(line) ? NULL : line; line; cells++) {
+        wp_number number;
+        wp_scan_number(wp_next_cell(&line, text->separator), true, &number);
+        numbers += number.kind == WP_CELL_NUMBER;
+        *has_words |= number.kind == WP_CELL_TEXT;
     }
-    return SIZE_MAX;
+    return numbers ? cells : 0;
+}
+
+/* The rows can't be found until the columns are picked, and titles, comments and footers may have the name too. The
+ * header has as many names as the next row has cells, is rather plain text than a comment, and follows the titles. */
+static size_t column_named(const wp_table_text *text, wp_cell wanted) {
+    enum { PLAIN = 1, FITS = 2 };
+    const size_t end = wp_min_size(text->line_count, SEARCHED_LINES);
+    size_t best = SIZE_MAX;
+    bool has_words;
+    for (size_t i = 0, best_merit = 0; wanted.length && i < end; i++) {
+        if (best_merit >= FITS && row_width(text, text->lines[i], &has_words) && !has_words)
+            break;
+        size_t count, width = 0;
+        const size_t column = find_name(text, text->lines[i], wanted, &count);
+        for (size_t next = i + 1; column != SIZE_MAX && !width && next < end && next - i <= HEADER_REACH; next++)
+            width = row_width(text, text->lines[next], &has_words);
+        const size_t merit = (width == count ? FITS : 0) + (wp_table_comment(text->lines[i]) ? 0 : PLAIN);
+        if (column != SIZE_MAX && merit >= best_merit)
+            best = column, best_merit = merit;
+    }
+    return best;
 }
 
 bool wp_table_pick(wp_table_text *text) {
