@@ -82,7 +82,7 @@ float *wp_source_read_all(wp_scope *scope, wp_source *source);
 /* The format that --format NAME asks for, or with a NULL name the input's own if it can hold float32 and else
  * TIFF (NPY for an array in memory). Refuses one that can't hold `layout`. */
 const wp_file_format *wp_output_format(wp_error *error, const char *name, const wp_layout *layout);
-const char *wp_format_extension(const wp_file_format *format); /* without the dot */
+const char *wp_format_extension(const wp_file_format *format); /* of one that is written; without the dot */
 
 typedef struct wp_sink wp_sink;
 

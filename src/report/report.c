@@ -132,21 +132,12 @@ static json_t *describe_grid(const wp_layout *layout, wp_axes spanned) {
     return json_pack("{soso}", "unit", text_or_empty(layout->value_unit), "axes", axes);
 }
 
-/* A layout does not keep a table's header, so the file is read again. Without names the page is still right. */
 static json_t *column_names(const wp_setup *setup) {
-    const wp_settings *settings = setup->settings;
-    const wp_table_options options = {.columns = wp_setting_text(settings, "columns")};
+    const bool named = wp_setting_count(setup->settings, "data") == 1 && !wp_setting_given(setup->settings, "no-axis");
+    const wp_table *table = named ? wp_table_behind(&setup->data) : NULL;
     json_t *names = json_array();
-    if (!setup->data.format || strcmp(wp_format_extension(setup->data.format), "csv") != 0 ||
-        wp_setting_count(settings, "data") != 1 || wp_setting_given(settings, "no-axis"))
-        return names;
-    wp_error unimportant = {0};
-    wp_scope local = wp_scope_open(&unimportant);
-    wp_table table;
-    if (wp_table_read(&local, wp_setting_text(settings, "data"), &options, &table) && table.columns <= MOST_PLANES + 1)
-        for (size_t i = 0; i < table.columns; i++)
-            json_array_append_new(names, wp_json_string(table.names[i]));
-    wp_scope_close(&local);
+    for (size_t i = 0; table && table->columns <= MOST_PLANES + 1 && i < table->columns; i++)
+        json_array_append_new(names, wp_json_string(table->names[i]));
     return names;
 }
 

@@ -50,8 +50,8 @@ static bool find_axis(wp_reader *reader, text_array *array, int digits, wp_axis 
     if (!even)
         return wp_reject(reader,
                          "the first column is the axis, but it is uneven: it goes from %.10g to %.10g at row %zu, and "
-                         "its mean step is "
-                         "%.6g; resample it, put NaN in missing rows, or give --no-axis if every column is data",
+                         "its mean step is %.6g; resample it, put NaN in missing rows, name the axis first in "
+                         "--columns, or give --no-axis if every column is data",
                          column[(worst - 1) * stride], column[worst * stride], worst + 1, step);
     array->descending = step < 0;
     *axis = (wp_axis){WP_AXIS_SPACE, fabs(step), wp_table_unit(reader->scope, table->names[0]), fmin(first, last)};
@@ -100,6 +100,11 @@ static bool open_text(wp_reader *reader) {
                   values + (array->descending ? table->rows - 1 - row : row) * signals, 1, signals, &reader->peak);
     wp_reader_use_memory(reader, wp_native(WP_F32), values);
     return values && wp_reader_check_peak(reader, true);
+}
+
+const wp_table *wp_table_behind(const wp_layout *layout) {
+    const text_array *array = layout->format == &wp_text_format ? layout->extras : NULL;
+    return array ? &array->table : NULL;
 }
 
 static bool holds(wp_error *error, const wp_layout *layout) {
