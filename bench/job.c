@@ -68,7 +68,10 @@ const wp_backend *__wrap_wp_cpu_backend(size_t index) {
         return __real_wp_cpu_backend(index);
     cpu = __real_wp_cpu_backend(0);
     timed = *cpu;
-    fft = (wp_fft_kernels){cpu->fft->good_size, cpu->fft->plan, forward, inverse, filter};
+    fft = *cpu->fft;
+    fft.forward = forward;
+    fft.inverse = inverse;
+    fft.filter = filter;
     rays = *cpu->rays;
     rays.project = project;
     rays.back_project = back_project;

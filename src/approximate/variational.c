@@ -23,11 +23,8 @@ static bool find_spectral_peak(wp_error *error, wp_workspace *space) {
     wp_scope local = wp_scope_open(error);
     wp_spectral spectral;
     if (wp_spectral_init(&local, &spectral, space->problem, space->stream)) {
-        double point[WP_MAX_DIMENSIONS] = {0};
-        const wp_density density = wp_spectral_density(&spectral, point);
-        wp_find_peak(&density, point);
-        for (size_t i = 0; i < spectral.learned_count; i++)
-            wp_set_value(space, spectral.learned[i], exp(point[i]));
+        wp_spectral_find_peak(&spectral, (double[WP_MAX_DIMENSIONS]){0});
+        memcpy(space->values, spectral.space.values, sizeof space->values);
     }
     wp_scope_close(&local);
     return error->status == WP_OK;

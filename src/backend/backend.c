@@ -1,7 +1,7 @@
 #include "backend/backend.h"
 
 void *wp_upload_bytes(wp_scope *scope, const wp_stream *stream, const void *host, size_t bytes) {
-    void *array = host ? stream->backend->allocate(scope, bytes, 1) : NULL;
+    void *array = host ? wp_array_unset(scope, stream, bytes / sizeof(float) + (bytes % sizeof(float) > 0)) : NULL;
     if (array)
         stream->backend->upload(stream, array, host, bytes);
     return array;
@@ -12,7 +12,7 @@ float *wp_upload(wp_scope *scope, const wp_stream *stream, const float *host, si
 }
 
 float *wp_download(wp_scope *scope, const wp_stream *stream, const float *array, size_t n) {
-    float *host = array ? WP_NEW(scope, float, n) : NULL;
+    float *host = array ? wp_allocate_unset(scope, n, sizeof(float)) : NULL;
     if (host)
         stream->backend->download(stream, host, array, n * sizeof *host);
     return host;

@@ -32,13 +32,14 @@ typedef enum {
     WP_MAP_GROWTH      /* (exp(p x) - 1) / x for x > 0, else p */
 } wp_map;
 
-/* Row-major values if `starts` is NULL; else compressed rows. */
+/* Dense if `starts` is NULL; else compressed rows. */
 typedef struct {
     size_t rows, columns;
     const float *values;
     const uint64_t *starts;
     const uint32_t *indices;
-    bool squared; /* use the square of each value */
+    bool squared;      /* use the square of each value */
+    bool column_major; /* the order of dense values */
 } wp_matrix;
 
 /* x = low + width (softplus((u - low) / width) - softplus((u - high) / width)): about u well inside the bounds. */
@@ -66,6 +67,8 @@ struct wp_backend {
     const struct wp_fringe_kernels *fringes;  /* backend/fringes.h */
     const struct wp_wave_kernels *waves;      /* backend/waves.h; NULL where there are none */
     const struct wp_queue_kernels *queue;     /* backend/queue.h; NULL where kernels run at once */
+
+    bool on_host; /* its arrays are ordinary memory */
 
     void *(*allocate)(wp_scope *scope, size_t count, size_t size); /* zeroed, and aligned to 64 bytes */
     void (*upload)(const wp_stream *, void *array, const void *host, size_t bytes);
@@ -129,10 +132,26 @@ static inline float *wp_array_new(wp_scope *scope, const wp_stream *stream, size
     return (float *)stream->backend->allocate(scope, n, sizeof(float));
 }
 
+/* An array that is written before it is read, such as work space, need not be cleared. */
+static inline float *wp_array_unset(wp_scope *scope, const wp_stream *stream, size_t n) {
+    return stream->backend->on_host ? (float *)wp_allocate_unset(scope, n, sizeof(float))
+                                    : wp_array_new(scope, stream, n);
+}
+
 /* A new array from host values, and the reverse. */
 void *wp_upload_bytes(wp_scope *scope, const wp_stream *stream, const void *host, size_t bytes);
 float *wp_upload(wp_scope *scope, const wp_stream *stream, const float *host, size_t n);
 float *wp_download(wp_scope *scope, const wp_stream *stream, const float *array, size_t n);
+
+/* The same without the copy, where the back end can do without. The original has to come from WP_NEW or wp_array_new,
+ * last as long as `scope`, and not be used again. */
+static inline float *wp_move_in(wp_scope *scope, const wp_stream *stream, float *host, size_t n) {
+    return stream->backend->on_host ? host : wp_upload(scope, stream, host, n);
+}
+
+static inline float *wp_move_out(wp_scope *scope, const wp_stream *stream, float *array, size_t n) {
+    return stream->backend->on_host ? array : wp_download(scope, stream, array, n);
+}
 
 static inline void wp_combine(const wp_stream *stream, size_t n, double a, const float *x, double b, const float *y,
                               float *out) {

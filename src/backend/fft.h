@@ -29,4 +29,7 @@ typedef struct {
     /* y = inverse((real + i sign imaginary) forward(x)), in one pass. `imaginary` may be NULL, and y may be x. */
     void (*filter)(const wp_fft *fft, int threads, const float *x, const float *real, const float *imaginary,
                    float sign, float *y, float *work);
+    /* gain(k) += factor table[k along the axis], where k runs from 0 and the table has the axis's length. Which of two
+     * mirror images a bin holds is as for `forward`. Padding bins are left alone. */
+    void (*add_along)(const wp_fft *fft, int threads, int axis, float factor, const float *table, float *gain);
 } wp_fft_kernels;

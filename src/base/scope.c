@@ -49,9 +49,10 @@ static void prefer_huge_pages(char *start, size_t bytes) {
 #endif
 }
 
-void *wp_allocate(wp_scope *scope, size_t count, size_t size) {
+static void *allocate(wp_scope *scope, size_t count, size_t size, bool zeroed) {
+    const size_t bytes = count * size + ALIGNMENT;
     /* calloc, unlike aligned_alloc with memset, leaves untouched pages unmapped. */
-    char *block = size && count > (SIZE_MAX / 2) / size ? NULL : calloc(1, count * size + ALIGNMENT);
+    char *block = size && count > (SIZE_MAX / 2) / size ? NULL : zeroed ? calloc(1, bytes) : malloc(bytes);
     if (!block) {
         wp_fail(scope->error, "out of memory: %.3g GB more were needed", (double)count * (double)size / 1e9);
         return NULL;
@@ -61,8 +62,22 @@ void *wp_allocate(wp_scope *scope, size_t count, size_t size) {
     return wp_defer(scope, free, block) ? aligned : NULL;
 }
 
+void *wp_allocate(wp_scope *scope, size_t count, size_t size) {
+    return allocate(scope, count, size, true);
+}
+
+void *wp_allocate_unset(wp_scope *scope, size_t count, size_t size) {
+    void *block = allocate(scope, count, size, false);
+#ifdef __SANITIZE_ADDRESS__
+    /* As floats these are NaN, so the tests find any that is used before it is set. */
+    if (block)
+        memset(block, 0xff, count * size);
+#endif
+    return block;
+}
+
 void *wp_duplicate(wp_scope *scope, const void *source, size_t bytes) {
-    void *copy = wp_allocate(scope, bytes, 1);
+    void *copy = wp_allocate_unset(scope, bytes, 1);
     return copy ? memcpy(copy, source, bytes) : NULL;
 }
 

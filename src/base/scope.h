@@ -25,6 +25,9 @@ bool wp_defer(wp_scope *scope, void (*release)(void *), void *resource);
 
 /* Zeroed memory, aligned to a cache line. NULL, with the error recorded, on failure. */
 void *wp_allocate(wp_scope *scope, size_t count, size_t size);
+/* The same, but holding anything. */
+void *wp_allocate_unset(wp_scope *scope, size_t count, size_t size);
+
 #define WP_NEW(scope, type, count) ((type *)wp_allocate(scope, count, sizeof(type)))
 
 void *wp_duplicate(wp_scope *scope, const void *source, size_t bytes);

@@ -123,7 +123,7 @@ static double matrices(const wp_trial_arrays *a, int variant) {
         starts[row] = row * row;
     for (uint32_t i = 0; i < WP_COUNT(indices); i++)
         indices[i] = i * 37 % COLUMNS;
-    wp_matrix matrix = {ROWS, COLUMNS, a->y, .squared = variant & 2};
+    wp_matrix matrix = {ROWS, COLUMNS, a->y, .squared = variant & 2, .column_major = variant == 4 || variant == 6};
     if (variant & 1) {
         matrix.starts = wp_upload_bytes(a->scope, a->stream, starts, sizeof starts);
         matrix.indices = wp_upload_bytes(a->scope, a->stream, indices, sizeof indices);
@@ -259,6 +259,14 @@ static double transforms(const wp_trial_arrays *a, int variant) {
     wp_scale(a->stream, 2 * fft->bins, 0.03, spectrum, spectrum);
     kernels->filter(fft, 1, a->y, spectrum, spectrum + fft->bins, -1, a->z, work);
     wp_multiply(a->stream, fft->bins, spectrum, spectrum, spectrum);
+    for (int axis = 0; axis < fft->shape.rank; axis++) {
+        float even[64];
+        for (size_t k = 0, n = fft->shape.n[axis]; k < n; k++)
+            even[k] = (float)(k * (n - k));
+        const float *table = wp_upload(a->scope, a->stream, even, fft->shape.n[axis]);
+        if (table)
+            kernels->add_along(fft, 1, axis, 0.01F, table, spectrum);
+    }
     return wp_dot(a->stream, fft->bins, spectrum, fft->multiplicity);
 }
 
@@ -306,7 +314,7 @@ const wp_trial wp_trials[] = {
     {"Gaussian terms", gaussians, 4, false},
     {"filters", stencils, 16, true},
     {"crops", boxes, 2, false},
-    {"matrices", matrices, 4, false},
+    {"matrices", matrices, 7, false},
     {"moments and quantiles", tallies, 2, true},
     {"proximal maps", splits, LAWS + 2, true},
     {"descent steps", descents, 2, false},

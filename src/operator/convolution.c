@@ -11,7 +11,7 @@ typedef struct {
     wp_stencil stencil;
     const wp_fft *fft; /* the grid's, or for a zero edge one large enough not to wrap */
     wp_region grid;    /* the grid within the transform's */
-    const float *transfer, *transfer_power, *squared_transfer;
+    const float *transfer, *transfer_power;
 } convolution;
 
 /* Where the kernel's j-th value lies from the origin, along three axes. */
@@ -22,10 +22,10 @@ static void lag_of(const wp_kernel *kernel, size_t j, ptrdiff_t lag[3]) {
     }
 }
 
-/* The kernel, or its square, wrapped on to the transform's grid. With `reach`, lags of that size or more are left
+/* The spectrum of the kernel, wrapped on to the transform's grid. With `reach`, lags of that size or more are left
  * out: on a grid with a zero edge they join no two points. */
 static float *transfer_of(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const wp_kernel *kernel,
-                          const wp_shape *reach, bool squared) {
+                          const wp_shape *reach) {
     wp_scope local = wp_scope_open(scope->error);
     size_t n[3], limit[3] = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
     wp_three_axes(&fft->shape, n);
@@ -44,16 +44,13 @@ static float *transfer_of(wp_scope *scope, const wp_stream *stream, const wp_fft
         }
         wrapped[at] += reached ? kernel->values[j] : 0;
     }
-    float *array = wp_upload(&local, stream, wrapped, n[0] * n[1] * n[2]);
-    if (array && squared)
-        wp_multiply(stream, n[0] * n[1] * n[2], array, array, array);
-    float *transfer = wp_spectrum_new(scope, stream, fft, array);
+    float *transfer = wp_spectrum_new(scope, stream, fft, wp_move_in(&local, stream, wrapped, n[0] * n[1] * n[2]));
     wp_scope_close(&local);
     return transfer;
 }
 
 float *wp_kernel_spectrum(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const wp_kernel *kernel) {
-    return transfer_of(scope, stream, fft, kernel, NULL, false);
+    return transfer_of(scope, stream, fft, kernel, NULL);
 }
 
 static const float *power_of(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const float *transfer) {
@@ -107,11 +104,17 @@ static void adjoint(const wp_operator *op, const wp_stream *stream, const float 
     wp_add(stream, op->columns, 1, filter(c, stream, c->transfer, -1, y, NULL, work), x);
 }
 
+/* The squared kernel's spectrum is made anew each time. It is seldom needed, and most jobs never need it. */
 static void diagonal(const wp_operator *op, const wp_stream *stream, const float *weights, bool shared, float *out,
                      float *work) {
     (void)shared;
     const convolution *c = (const convolution *)op;
-    wp_add(stream, op->columns, 1, filter(c, stream, c->squared_transfer, -1, weights, NULL, work), out);
+    const wp_fft_kernels *transforms = stream->backend->fft;
+    float *kernel = work + c->fft->work, *squared_transfer = work + op->work - 2 * c->fft->bins;
+    transforms->inverse(c->fft, stream->threads, c->transfer, kernel, work);
+    wp_multiply(stream, wp_shape_size(&c->fft->shape), kernel, kernel, kernel);
+    transforms->forward(c->fft, stream->threads, kernel, squared_transfer, work);
+    wp_add(stream, op->columns, 1, filter(c, stream, squared_transfer, -1, weights, NULL, work), out);
 }
 
 static void normal(const wp_operator *op, const wp_stream *stream, double factor, const float *x, float *out,
@@ -143,6 +146,13 @@ static bool make_stencil(convolution *c, const wp_shape *grid, wp_edge edge) {
     return wp_stencil_index(stencil);
 }
 
+static double sum_of(const wp_kernel *kernel) {
+    double sum = 0;
+    for (size_t j = 0, count = wp_shape_size(&kernel->shape); j < count; j++)
+        sum += kernel->values[j];
+    return sum;
+}
+
 static const wp_fft *unwrapping_plan(wp_scope *scope, const wp_stream *stream, const wp_shape *grid,
                                      const wp_kernel *kernel) {
     wp_shape padded = *grid;
@@ -167,25 +177,26 @@ const wp_operator *wp_convolution_new(wp_scope *scope, const wp_stream *stream, 
         c->op = wp_stencil_operator(&c->stencil);
         c->op.power = power;
         c->op.transfer = wrap ? own_transfer : NULL;
+        c->op.flat_gain = wrap ? sum_of(kernel) : 0;
         return &c->op;
     }
     c->fft = wrap ? fft : unwrapping_plan(scope, stream, grid, kernel);
     if (!c->fft)
         return NULL;
     c->grid.shape = *grid;
-    c->transfer = transfer_of(scope, stream, c->fft, kernel, wrap ? NULL : grid, false);
-    c->squared_transfer = transfer_of(scope, stream, c->fft, kernel, wrap ? NULL : grid, true);
+    c->transfer = transfer_of(scope, stream, c->fft, kernel, wrap ? NULL : grid);
     c->transfer_power = wrap ? power_of(scope, stream, fft, c->transfer) : NULL;
-    c->op =
-        (wp_operator){.rows = size,
-                      .columns = size,
-                      .work = c->fft->work + wp_padded(wp_shape_size(&c->fft->shape)) + (wrap ? 0 : wp_padded(size)),
-                      .forward = forward,
-                      .adjoint = adjoint,
-                      .normal = wrap ? normal : NULL,
-                      .diagonal = diagonal,
-                      .power = power,
-                      .transfer = wrap ? own_transfer : NULL,
-                      .circulant = wrap};
+    const size_t filtering = c->fft->work + wp_padded(wp_shape_size(&c->fft->shape)) + (wrap ? 0 : wp_padded(size));
+    c->op = (wp_operator){.rows = size,
+                          .columns = size,
+                          .work = filtering + 2 * c->fft->bins,
+                          .forward = forward,
+                          .adjoint = adjoint,
+                          .normal = wrap ? normal : NULL,
+                          .diagonal = diagonal,
+                          .power = power,
+                          .transfer = wrap ? own_transfer : NULL,
+                          .circulant = wrap,
+                          .flat_gain = wrap ? sum_of(kernel) : 0};
     return wp_scope_ok(scope) ? &c->op : NULL;
 }

@@ -51,48 +51,42 @@ static void lay_taps(wp_stencil *stencil, const wp_filter_mix *mix) {
         add_hessian(stencil, mix->flat, mix->hessian);
 }
 
-/* 2 - 2 cos(frequency) along one axis, as the power of a forward difference. */
-static float *axis_power(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const size_t n[3], int axis) {
-    float *power = wp_array_new(scope, stream, fft->bins);
-    wp_scope local = wp_scope_open(scope->error);
-    float *difference = wp_array_new(&local, stream, n[0] * n[1] * n[2]);
-    if (difference) {
-        wp_fill(stream, 1, -1, difference);
-        wp_fill(stream, 1, 1, difference + (axis == 2 ? 1 : axis == 1 ? n[2] : n[1] * n[2]));
+/* The power of a forward difference along one axis, at each of its frequencies. */
+static const float *difference_power(wp_scope *scope, const wp_stream *stream, size_t n, wp_edge edge) {
+    const double floor = edge == WP_EDGE_ZERO ? pow(M_PI / 2 / (double)n, 2) : 0;
+    float *table = WP_NEW(scope, float, n);
+    for (size_t k = 0; table && 2 * k <= n; k++) {
+        const float chord = 2 * wp_sin_pi((float)((double)k / (double)n));
+        table[k] = table[(n - k) % n] = (float)floor + chord * chord;
     }
-    const float *spectrum = wp_spectrum_new(&local, stream, fft, difference);
-    if (power && spectrum) {
-        wp_add_power(stream, fft, 1, spectrum, power);
-        /* Where the difference vanishes, rounding leaves a trace far below the least true value. */
-        float *nonzero = (float *)spectrum;
-        wp_apply(stream, fft->bins, WP_MAP_ABOVE, power, 1 / ((double)n[axis] * (double)n[axis]), nonzero);
-        wp_multiply(stream, fft->bins, nonzero, power, power);
-    }
-    wp_scope_close(&local);
-    return spectrum ? power : NULL;
+    return wp_move_in(scope, stream, table, n);
 }
 
-/* Built from first differences, since transforming a second difference would lose the low frequencies to rounding. */
+/* Second differences have the square of the first ones' total power. */
 static const float *power(const wp_operator *op, wp_scope *scope, const wp_stream *stream, const wp_fft *fft) {
     const wp_filters *bank = (const wp_filters *)op;
     const wp_filter_mix *mix = &bank->mix;
-    const size_t bins = fft->bins, *n = bank->stencil.n;
+    const wp_fft_kernels *kernels = stream->backend->fft;
+    const int missing = 3 - fft->shape.rank;
+    const float second = mix->laplacian * mix->laplacian + mix->hessian * mix->hessian;
     wp_scope local = wp_scope_open(scope->error);
-    float *total = wp_array_new(scope, stream, bins), *laplacian = wp_array_new(&local, stream, bins);
-    const double second = mix->laplacian * mix->laplacian + mix->hessian * mix->hessian;
-    for (int axis = mix->flat; axis < 3 && wp_scope_ok(scope); axis++) {
-        bool used = n[axis] > 1 && (mix->first[axis] != 0 || second != 0);
-        float *along = used ? axis_power(&local, stream, fft, n, axis) : NULL;
-        if (!along)
-            continue;
-        if (bank->edge == WP_EDGE_ZERO)
-            wp_apply(stream, bins, WP_MAP_ADD, along, pow(M_PI / 2 / (double)n[axis], 2), along);
-        wp_add(stream, bins, mix->first[axis] * mix->first[axis], along, total);
-        wp_add(stream, bins, 1, along, laplacian);
-    }
+    float *total = wp_array_new(scope, stream, fft->bins);
+    const float *along[3] = {0};
+    for (int axis = mix->flat; axis < 3; axis++)
+        if (bank->stencil.n[axis] > 1 && (mix->first[axis] != 0 || second != 0))
+            along[axis] = difference_power(&local, stream, bank->stencil.n[axis], bank->edge);
     if (wp_scope_ok(scope)) {
-        wp_add_product(stream, bins, second, laplacian, laplacian, total);
-        wp_apply(stream, bins, WP_MAP_ADD, total, mix->identity * mix->identity, total);
+        for (int axis = 0; axis < 3 && second != 0; axis++)
+            if (along[axis])
+                kernels->add_along(fft, stream->threads, axis - missing, 1, along[axis], total);
+        if (second != 0)
+            stream->backend->multiply(stream, fft->bins, second, total, total, NULL, total);
+        for (int axis = 0; axis < 3; axis++)
+            if (along[axis] && mix->first[axis] != 0)
+                kernels->add_along(fft, stream->threads, axis - missing, mix->first[axis] * mix->first[axis],
+                                   along[axis], total);
+        if (mix->identity != 0)
+            wp_apply(stream, fft->bins, WP_MAP_ADD, total, mix->identity * mix->identity, total);
     }
     wp_scope_close(&local);
     return wp_scope_ok(scope) ? total : NULL;

@@ -1,6 +1,6 @@
 #include "operator/matrix.h"
 
-/* The transpose is stored too, so that both products read along rows and need no atomic sums. */
+/* A sparse matrix's transpose is stored too, so that both products read along rows and need no atomic sums. */
 typedef struct {
     wp_operator op;
     wp_matrix plain, transposed;
@@ -24,17 +24,17 @@ static void diagonal(const wp_operator *op, const wp_stream *stream, const float
     stream->backend->matrix(stream, &squared, weights, true, out);
 }
 
-static void store_dense(wp_scope *scope, const wp_stream *stream, const wp_entries *entries, double factor,
-                        bool transposed, wp_matrix *stored) {
-    wp_scope local = wp_scope_open(scope->error);
-    float *values = WP_NEW(&local, float, entries->rows * entries->columns);
-    for (size_t row = 0; values && row < entries->rows; row++)
-        for (size_t column = 0; column < entries->columns; column++) {
-            size_t at = row * entries->columns + column;
-            values[transposed ? column * entries->rows + row : at] = (float)(factor * entries->dense[at]);
-        }
-    stored->values = wp_upload(scope, stream, values, entries->rows * entries->columns);
-    wp_scope_close(&local);
+static void store_dense(wp_scope *scope, const wp_stream *stream, const wp_entries *entries, double factor, matrix *m) {
+    const size_t count = entries->rows * entries->columns;
+    float *values = wp_upload(scope, stream, entries->dense, count);
+    /* In two steps, since the factor itself may be past float32's range. Both are powers of two. */
+    const double half = ldexp(1, ilogb(factor) / 2);
+    if (values && factor != 1) {
+        wp_scale(stream, count, half, values, values);
+        wp_scale(stream, count, factor / half, values, values);
+    }
+    m->plain.values = m->transposed.values = values;
+    m->transposed.column_major = true;
 }
 
 static void store_sparse(wp_scope *scope, const wp_stream *stream, const wp_entries *entries, double factor,
@@ -65,8 +65,10 @@ static void store_sparse(wp_scope *scope, const wp_stream *stream, const wp_entr
 
 static bool measure_gain(wp_error *error, const wp_entries *entries, double *gain) {
     const float *values = entries->dense ? entries->dense : entries->value;
+    const size_t count = entries->dense ? entries->rows * entries->columns : entries->count;
     double squares = 0;
-    for (size_t i = 0, count = entries->dense ? entries->rows * entries->columns : entries->count; i < count; i++)
+#pragma omp simd reduction(+ : squares)
+    for (size_t i = 0; i < count; i++)
         squares += (double)values[i] * values[i];
     if (!isfinite(squares))
         return wp_refuse(error, "the matrix holds NaN or infinity; give finite entries");
@@ -87,8 +89,12 @@ const wp_operator *wp_matrix_new(wp_scope *scope, const wp_stream *stream, const
                    .diagonal = diagonal},
                   {.rows = entries->rows, .columns = entries->columns},
                   {.rows = entries->columns, .columns = entries->rows}};
-    for (int transposed = 0; transposed < 2; transposed++)
-        (entries->dense ? store_dense : store_sparse)(scope, stream, entries, gain ? 1 / *gain : 1, transposed,
-                                                      transposed ? &m->transposed : &m->plain);
+    const double factor = gain ? 1 / *gain : 1;
+    if (entries->dense) {
+        store_dense(scope, stream, entries, factor, m);
+    } else {
+        store_sparse(scope, stream, entries, factor, false, &m->plain);
+        store_sparse(scope, stream, entries, factor, true, &m->transposed);
+    }
     return wp_scope_ok(scope) ? &m->op : NULL;
 }

@@ -34,7 +34,7 @@ void wp_add_power(const wp_stream *stream, const wp_fft *fft, double factor, con
 
 float *wp_spectrum_new(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const float *x) {
     wp_scope local = wp_scope_open(scope->error);
-    float *spectrum = wp_array_new(scope, stream, 2 * fft->bins), *work = wp_array_new(&local, stream, fft->work);
+    float *spectrum = wp_array_unset(scope, stream, 2 * fft->bins), *work = wp_array_unset(&local, stream, fft->work);
     bool made = x && spectrum && work;
     if (made)
         stream->backend->fft->forward(fft, stream->threads, x, spectrum, work);

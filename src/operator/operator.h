@@ -58,6 +58,7 @@ struct wp_operator {
     const float *(*transfer)(const wp_operator *, wp_scope *, const wp_stream *, const wp_fft *fft);
 
     bool circulant;            /* A' A is exactly circulant */
+    double flat_gain;          /* A turns ones into this everywhere; 0 if it doesn't, or that is not known */
     const wp_stencil *stencil; /* A is exactly this */
     const wp_nonlinear *nonlinear;
 };

@@ -82,7 +82,7 @@ static void *open_admm(wp_scope *scope, wp_workspace *space) {
     a->tied = *space->problem;
     if (!choose_splits(scope, a))
         return NULL;
-    size_t rows = 0;
+    size_t rows = n; /* `pose` borrows it for an unknown */
     for (size_t j = 0; j < a->tied.term_count; j++)
         rows = wp_max_size(rows, a->terms[j].state ? a->tied.terms[j].op->rows : 0);
     a->tied_space = (wp_workspace){&a->tied, stream, .work = space->work};

@@ -23,8 +23,8 @@ static bool invert(wp_scope *scope, const wp_problem *problem, const wp_request 
     const wp_term *data = &problem->terms[0];
     const wp_fft *fft = problem->model.fft;
     const float *transfer = data->op->transfer(data->op, scope, stream, fft);
-    float *x = wp_array_new(scope, stream, problem->size), *work = wp_array_new(scope, stream, fft->work);
-    float *real = wp_array_new(scope, stream, fft->bins), *imaginary = wp_array_new(scope, stream, fft->bins);
+    float *x = wp_array_unset(scope, stream, problem->size), *work = wp_array_unset(scope, stream, fft->work);
+    float *real = wp_array_unset(scope, stream, fft->bins), *imaginary = wp_array_unset(scope, stream, fft->bins);
     if (!wp_scope_ok(scope) || !wp_without_priors(scope->error, problem, request, solution))
         return false;
     wp_apply(stream, fft->bins, WP_MAP_ABOVE, data->power, LOST * data->mean_power, real);

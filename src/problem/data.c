@@ -8,13 +8,43 @@ static const double SATURATION_CORNER = 0.25;
 typedef struct {
     size_t measured, saturated;
     double least, greatest, mean_log_variance;
+    bool plain;
 } survey;
 
 static bool is_measured(const wp_model *model, size_t i) {
     return !isnan(model->data[i]) && (!model->variance || isfinite(model->variance[i]));
 }
 
+/* The usual data are all finite and below saturation, which a pass with no branches can tell. */
+static bool survey_plain_data(const wp_model *model, survey *s) {
+    enum { LANES = 16 };
+    const size_t n = wp_shape_size(&model->seen.shape);
+    float least[LANES], greatest[LANES], poison[LANES] = {0};
+    if (model->variance || n < LANES)
+        return false;
+    memcpy(least, model->data, sizeof least);
+    memcpy(greatest, model->data, sizeof greatest);
+    for (size_t first = 0; first < n; first += LANES) {
+        const float *values = model->data + wp_min_size(first, n - LANES);
+#pragma omp simd
+        for (size_t lane = 0; lane < LANES; lane++) {
+            least[lane] = wp_min(least[lane], values[lane]);
+            greatest[lane] = wp_max(greatest[lane], values[lane]);
+            poison[lane] += 0 * values[lane];
+        }
+    }
+    *s = (survey){.measured = n, .least = INFINITY, .greatest = -INFINITY, .plain = true};
+    for (size_t lane = 0; lane < LANES; lane++) {
+        s->least = fmin(s->least, least[lane]);
+        s->greatest = fmax(s->greatest, greatest[lane]);
+        s->plain &= poison[lane] == 0 && greatest[lane] < model->saturation;
+    }
+    return s->plain;
+}
+
 static bool survey_data(wp_error *error, const wp_model *model, survey *s) {
+    if (survey_plain_data(model, s))
+        return true;
     float least = INFINITY, greatest = -INFINITY;
     *s = (survey){0};
     for (size_t i = 0, n = wp_shape_size(&model->seen.shape); i < n; i++) {
@@ -42,7 +72,7 @@ static bool survey_data(wp_error *error, const wp_model *model, survey *s) {
 
 /* From second differences along the last axis, which blur has mostly emptied of signal. Only a starting point. */
 static double rough_noise(const wp_model *model) {
-    const size_t n = wp_shape_size(&model->seen.shape), stride = 1 + 2 * (n >> 17);
+    const size_t n = wp_shape_size(&model->seen.shape), stride = 1 + 2 * (n >> 12);
     const float *y = model->data;
     double sum = 0, count = 0;
     for (size_t i = 2; i < n; i += stride) {
@@ -56,15 +86,16 @@ static double rough_noise(const wp_model *model) {
 
 typedef enum { OFFSETS, PLAIN_WEIGHTS, SATURATED_WEIGHTS } row_kind;
 
-static float *upload_rows(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, double variance,
-                          row_kind kind) {
+static void fill_rows(const wp_problem *problem, int threads, const survey *s, row_kind kind, float *values) {
     const wp_model *model = &problem->model;
     const size_t n = wp_shape_size(&model->seen.shape);
-    wp_scope local = wp_scope_open(scope->error);
-    float *values = WP_NEW(&local, float, n);
-    float *rows = n == model->op->rows ? values : WP_NEW(&local, float, model->op->rows);
-    const double factor = 1 / problem->data_unit;
-    for (size_t i = 0; values && i < n; i++) {
+    const double factor = 1 / problem->data_unit, variance = exp(s->mean_log_variance);
+    if (s->plain && isnormal((float)factor)) {
+        const wp_stream host = {wp_cpu_backend(0), threads, NULL};
+        kind == OFFSETS ? wp_scale(&host, n, factor, model->data, values) : wp_fill(&host, n, 1, values);
+        return;
+    }
+    for (size_t i = 0; i < n; i++) {
         bool saturated = model->data[i] >= model->saturation;
         if (!is_measured(model, i))
             values[i] = 0;
@@ -73,9 +104,21 @@ static float *upload_rows(wp_scope *scope, const wp_stream *stream, const wp_pro
         else if (saturated == (kind == SATURATED_WEIGHTS))
             values[i] = model->variance ? (float)fmin(variance / model->variance[i], 1e12) : 1;
     }
-    if (values && rows && rows != values)
-        wp_embed(&model->row_shape, &model->seen, values, false, rows);
-    float *array = wp_upload(scope, stream, values ? rows : NULL, model->op->rows);
+}
+
+static float *upload_rows(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, const survey *s,
+                          row_kind kind) {
+    const wp_model *model = &problem->model;
+    const size_t n = wp_shape_size(&model->seen.shape);
+    wp_scope local = wp_scope_open(scope->error);
+    float *rows = WP_NEW(stream->backend->on_host ? scope : &local, float, model->op->rows);
+    float *values = n == model->op->rows ? rows : WP_NEW(&local, float, n);
+    if (values && rows) {
+        fill_rows(problem, stream->threads, s, kind, values);
+        if (rows != values)
+            wp_embed(&model->row_shape, &model->seen, values, false, rows);
+    }
+    float *array = wp_move_in(scope, stream, values ? rows : NULL, model->op->rows);
     wp_scope_close(&local);
     return array;
 }
@@ -107,10 +150,10 @@ bool wp_problem_add_data(wp_scope *scope, const wp_stream *stream, wp_problem *p
     problem->unit = problem->data_unit / model->gain;
 
     wp_term term = {.role = WP_ROLE_DATA, .op = model->op, .parts = 1, .independent = true};
-    term.offset = upload_rows(scope, stream, problem, variance, OFFSETS);
+    term.offset = upload_rows(scope, stream, problem, &s, OFFSETS);
     if (model->variance || s.measured - s.saturated < model->op->rows)
-        term.precision = upload_rows(scope, stream, problem, variance, PLAIN_WEIGHTS);
-    *saturated = s.saturated ? upload_rows(scope, stream, problem, variance, SATURATED_WEIGHTS) : NULL;
+        term.precision = upload_rows(scope, stream, problem, &s, PLAIN_WEIGHTS);
+    *saturated = s.saturated ? upload_rows(scope, stream, problem, &s, SATURATED_WEIGHTS) : NULL;
     const double sigma = fmax(fmin(rough_noise(model), largest), 1e-4 * (s.greatest - s.least)) / problem->data_unit;
     /* With a variance map, sigma is the factor on the map's deviations. */
     if (!wp_scope_ok(scope) ||

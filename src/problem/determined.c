@@ -59,7 +59,8 @@ static bool recovers(wp_scope *scope, const wp_stream *stream, const wp_problem 
 
 bool wp_problem_check_determined(wp_error *error, const wp_stream *stream, const wp_problem *problem, size_t rank) {
     const size_t free_count = problem->grid_size - rank;
-    if (free_count == 0)
+    const bool level_is_seen = fabs(problem->model.op->flat_gain) > 1e-5 && problem->terms[0].count > 0;
+    if (free_count == 0 || (free_count == 1 && level_is_seen))
         return true;
     wp_scope local = wp_scope_open(error);
     bool determined = (double)free_count <= problem->terms[0].count && recovers(&local, stream, problem, free_count);

@@ -11,7 +11,7 @@ bool wp_workspace_init(wp_scope *scope, wp_workspace *space, const wp_problem *p
     for (size_t i = 0; i < problem->parameter_count; i++)
         if (problem->parameters[i].standing != WP_TIED)
             wp_set_value(space, i, problem->parameters[i].value);
-    space->work = wp_array_new(scope, stream, work);
+    space->work = wp_array_unset(scope, stream, work);
     if (wp_problem_nonlinear(problem))
         space->model_work = wp_array_new(scope, stream, wp_model_work(problem));
     return space->work && (space->model_work || !wp_problem_nonlinear(problem));

@@ -38,6 +38,8 @@ typedef struct {
         double limit, noise;
     } passband;
 
+    bool unpreconditioned; /* the method solves no system, so the data's term gets no power and no diagonal */
+
     const wp_tomograph *tomograph; /* the geometry of an X-ray scan, or NULL */
     const wp_shared *shared;       /* what the tiles of a plane have in common; NULL if it is solved whole */
 } wp_model;

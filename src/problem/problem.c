@@ -84,6 +84,8 @@ bool wp_term_set_precision(wp_scope *scope, const wp_stream *stream, const wp_pr
     term->precision = precision;
     if (!measure_weights(scope->error, stream, term))
         return false;
+    if (term->role != WP_ROLE_PRIOR && problem->model.unpreconditioned)
+        return true;
     if (op->power) {
         term->power = term->power ? term->power : op->power(op, scope, stream, fft);
     } else {

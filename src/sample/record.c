@@ -38,7 +38,7 @@ static bool pick_pixels(wp_scope *scope, wp_record *record) {
                                  wp_upload(scope, stream, ones, count),
                                  wp_upload_bytes(scope, stream, starts, sizeof starts),
                                  wp_upload_bytes(scope, stream, in_grid, sizeof in_grid),
-                                 false};
+                                 .squared = false};
     return wp_scope_ok(scope);
 }
 

@@ -13,6 +13,9 @@ bool wp_spectral_applies(const wp_problem *problem) {
 /* A float's leading bits number the pools: 64 to an octave. */
 enum { POOL_SHIFT = 17, POOLS = 1 << (31 - POOL_SHIFT), CHUNK = 1024 };
 
+/* Fewer frequencies than this are quicker to go through than their pools. */
+enum { LEAST_POOLED = 1 << 13 };
+
 static void pool_chunk(wp_spectral *s, size_t first, size_t n) {
     const wp_problem *problem = s->space.problem;
     const wp_fft *fft = problem->model.fft;
@@ -46,37 +49,32 @@ static void pool_frequencies(wp_spectral *s) {
                                    p->power > 0 ? p->power_ratio / p->power : 0};
 }
 
-static void measure_data(wp_spectral *s) {
+static bool measure_data(wp_scope *scope, wp_spectral *s) {
     const wp_stream *stream = s->space.stream;
     const wp_problem *problem = s->space.problem;
     const wp_fft *fft = problem->model.fft;
     stream->backend->fft->forward(fft, stream->threads, problem->terms[0].offset, s->gain, s->space.work);
-    if (s->pools) {
-        pool_frequencies(s);
-    } else {
+    if (problem->prior_count == 1 && fft->bins >= LEAST_POOLED) {
+        if ((s->pools = WP_NEW(scope, wp_spectral_pool, POOLS)))
+            pool_frequencies(s);
+    } else if ((s->data_power = wp_array_new(scope, stream, fft->bins))) {
         wp_add_power(stream, fft, 1 / (double)problem->size, s->gain, s->data_power);
         wp_multiply(stream, fft->bins, fft->multiplicity, s->data_power, s->data_power);
     }
+    return wp_scope_ok(scope);
 }
 
 bool wp_spectral_init(wp_scope *scope, wp_spectral *s, const wp_problem *problem, const wp_stream *stream) {
     const wp_fft *fft = problem->model.fft;
     const wp_term *data = &problem->terms[0];
-    *s = (wp_spectral){.precision = wp_array_new(scope, stream, fft->bins),
-                       .gain = wp_array_new(scope, stream, 2 * fft->bins)};
-    if (problem->prior_count == 1)
-        s->pools = WP_NEW(scope, wp_spectral_pool, POOLS);
-    else
-        s->data_power = wp_array_new(scope, stream, fft->bins);
-    if (!wp_workspace_init(scope, &s->space, problem, stream) || !wp_scope_ok(scope))
-        return false;
+    *s = (wp_spectral){.transfer = data->op->transfer(data->op, scope, stream, fft),
+                       .precision = wp_array_unset(scope, stream, fft->bins),
+                       .gain = wp_array_unset(scope, stream, 2 * fft->bins)};
     for (size_t i = 0; i < problem->parameter_count; i++)
         if (problem->parameters[i].standing == WP_LEARNED)
             s->learned[s->learned_count++] = i;
-    if (s->learned_count)
-        measure_data(s);
-    s->transfer = data->op->transfer(data->op, scope, stream, fft);
-    return s->transfer != NULL;
+    return wp_workspace_init(scope, &s->space, problem, stream) && wp_scope_ok(scope) &&
+           (!s->learned_count || measure_data(scope, s));
 }
 
 static void set_values(wp_spectral *s, const double *point) {
@@ -132,6 +130,13 @@ wp_density wp_spectral_density(wp_spectral *s, double *start) {
         start[i] = log(p->value);
     }
     return density;
+}
+
+void wp_spectral_find_peak(wp_spectral *s, double *peak) {
+    const wp_density density = wp_spectral_density(s, peak);
+    if (s->learned_count)
+        wp_find_peak(&density, peak);
+    set_values(s, peak);
 }
 
 /* The gain is applied to y in one go. Forming H' y first would leave rounding for 1 / Q to blow up. */

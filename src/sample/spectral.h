@@ -17,7 +17,7 @@ typedef struct {
     const float *transfer;
     float *data_power; /* |the data's spectrum|^2 multiplicity / size, if there are no pools */
     float *precision, *gain;
-    wp_spectral_pool *pools; /* on the host; NULL for a sum of priors */
+    wp_spectral_pool *pools; /* on the host; NULL for a sum of priors, or few frequencies */
     size_t pool_count;
 } wp_spectral;
 
@@ -27,6 +27,9 @@ bool wp_spectral_init(wp_scope *scope, wp_spectral *spectral, const wp_problem *
 
 /* The scales' posterior with x integrated out, and a point to start from. */
 wp_density wp_spectral_density(wp_spectral *spectral, double *start);
+
+/* Finds that density's peak, and sets the workspace's values to it. */
+void wp_spectral_find_peak(wp_spectral *spectral, double *peak);
 
 /* Sets the workspace's values, and `precision` to Q's spectrum. */
 void wp_spectral_set(wp_spectral *spectral, const double *point);

@@ -123,6 +123,21 @@ static void check_forward(fixture *f) {
         require(covered[i] == 1);
 }
 
+static void check_tables(fixture *f) {
+    const size_t *frequencies = frequencies_of_bins(f);
+    for (int axis = 0, own = 3 - f->fft->shape.rank; own < 3; axis++, own++) {
+        float *table = WP_NEW(f->scope, float, f->n[own]), *gain = WP_NEW(f->scope, float, f->fft->bins);
+        require(table && gain);
+        for (size_t k = 0; k < f->n[own]; k++)
+            table[k] = (float)k + 1;
+        f->kernels->add_along(f->fft, 1, axis, 3, table, gain);
+        f->kernels->add_along(f->fft, THREADS, axis, -1, table, gain);
+        for (size_t bin = 0; bin < f->fft->bins; bin++)
+            require(gain[bin] ==
+                    (f->fft->multiplicity[bin] ? 2 * table[frequencies[bin] / stride_of(f, own) % f->n[own]] : 0));
+    }
+}
+
 static void spoil_padding(const fixture *f, float *spectrum) {
     for (size_t bin = 0; bin < f->fft->bins; bin++)
         if (f->fft->multiplicity[bin] == 0)
@@ -206,6 +221,7 @@ static void with_each_backend(wp_shape shape, void (*check)(fixture *)) {
 
 static void check_values(fixture *f) {
     check_forward(f);
+    check_tables(f);
     check_round_trip(f);
     check_filter(f);
     check_real_part_is_taken(f);

@@ -90,6 +90,16 @@ def test_the_solvers_agree_under_a_variance_map(command, rng, solver, law):
     )
 
 
+@pytest.mark.parametrize("solver", ["admm", "lbfgs", "legend"])
+@pytest.mark.parametrize("boundary", ["periodic", "zero"])
+def test_every_solver_takes_a_problem_that_is_gaussian_throughout(command, rng, solver, boundary):
+    data, psf, matrix, _ = blurred(rng, (400,), boundary)
+    expected = ridge(matrix, dense.filters((400,), "gradient", boundary), 0.3**2 / 4) @ data
+    options = {"method": "tikhonov", "noise": GAUSSIAN, "prior": "gaussian:gradient:scale=2", "solver": solver}
+    result = command("deconv", data, psf=psf, boundary=boundary, **options)
+    assert rms(result.estimate - expected) < 2e-3 * expected.std()
+
+
 def test_the_edge_map_marks_the_jumps(command, rng):
     truth, psf = np.repeat([1.0, 6], 15), dense.bell((3,), 0.6)
     data = dense.blur(truth, psf) + rng.normal(0, 0.1, 30)

@@ -182,6 +182,27 @@ void filter(const wp_fft *fft, int, const float *x, const float *real, const flo
     transform_from_work(data_of(fft), y, work);
 }
 
+struct tabulating {
+    unsigned stride, length;
+    float factor;
+    const float *table;
+    float *gain;
+    WP_DEVICE void operator()(size_t bin) const {
+        gain[bin] += factor * table[unsigned(bin) / stride % length];
+    }
+};
+
+void add_along(const wp_fft *fft, int, int axis, float factor, const float *table, float *gain) {
+    const bin_layout &layout = data_of(fft).layout;
+    unsigned stride = 1;
+    for (int later = axis + 1; later < fft->shape.rank; later++)
+        if (fft->shape.n[later] > 1)
+            stride *= stride == 1 ? layout.kept : unsigned(fft->shape.n[later]);
+    const unsigned length = unsigned(fft->shape.n[axis]);
+    run(each(layout.count, tabulating{stride, stride == 1 && length > 1 ? layout.kept : length, factor, on_gpu(table),
+                                      on_gpu(gain)}));
+}
+
 } // namespace
 
 void list_fft(tables &t) {
@@ -190,6 +211,7 @@ void list_fft(tables &t) {
     t.fft.forward = forward;
     t.fft.inverse = inverse;
     t.fft.filter = filter;
+    t.fft.add_along = add_along;
 }
 
 } // namespace wp

@@ -62,8 +62,10 @@ struct product_work {
         const size_t begin = m.starts ? m.starts[row] : row * m.columns;
         const size_t end = m.starts ? m.starts[row + 1] : begin + m.columns;
         double sum = 0;
-        for (size_t i = begin + member; i < end; i += width)
-            sum += m.values[i] * (m.squared ? m.values[i] : 1) * x[m.starts ? m.indices[i] : i - begin];
+        for (size_t i = begin + member; i < end; i += width) {
+            const float value = m.values[m.column_major ? (i - begin) * m.rows + row : i];
+            sum += value * (m.squared ? value : 1) * x[m.starts ? m.indices[i] : i - begin];
+        }
         return sum;
     }
     WP_DEVICE void block(double *sums) const {
@@ -80,10 +82,12 @@ struct product_work {
     }
 };
 
-/* The host can't see how long sparse rows are, so they get as many threads as it takes to fill the GPU. */
+/* The host can't see how long sparse rows are, and column-major ones are best read side by side. So both get only as
+ * many threads as it takes to fill the GPU. */
 void matrix(const wp_stream *, const wp_matrix *m, const float *x, bool add, float *y) {
     on_gpu(m->values), on_gpu(m->starts), on_gpu(m->indices);
-    const size_t worthwhile = m->starts ? (size_t(1) << 18) / wp_max_size(m->rows, 1) : m->columns / 4;
+    const size_t to_fill = (size_t(1) << (m->starts ? 18 : 15)) / wp_max_size(m->rows, 1);
+    const size_t worthwhile = m->starts || m->column_major ? to_fill : m->columns / 4;
     unsigned width = 1;
     while (width < THREADS && 2 * width <= worthwhile)
         width *= 2;

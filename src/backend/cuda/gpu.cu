@@ -84,6 +84,10 @@ const char *remedy(cudaError_t status) {
     case cudaErrorInvalidDeviceFunction:
     case cudaErrorUnsupportedPtxVersion:
         return "build with CUDAARCHS set to this GPU's compute capability";
+    case cudaErrorNotSupported:
+        return "use a GPU and a driver that have memory pools";
+    case cudaErrorInitializationError:
+        return "if this process was forked from one that used CUDA, start it afresh, as multiprocessing's spawn does";
     default:
         return "check that nvidia-smi shows a GPU and a driver for this version of CUDA";
     }

@@ -5,7 +5,8 @@
  * kernels it holds: one that recurs, such as a gradient or some steps of a solve, costs a single launch.
  *
  * Lanes are ordered as their threads are: a thread's first call comes after all that has been queued so far, and its
- * work is done when it ends. */
+ * work is done when it ends. Two threads that both have lanes are not ordered, so a thread must not outlive its task.
+ */
 #pragma once
 
 #include "backend/cuda/gpu.cuh"
@@ -32,7 +33,8 @@ struct lane_memory {
     wp_cg_scalars scalars;
 };
 
-/* A pair of cuFFT plans. Each has work space and a stream, so lanes can't share them. */
+/* A pair of cuFFT plans. Each has work space and a stream, so lanes can't share them. They last until the
+ * last job ends. */
 struct transforms {
     cufftHandle forward, inverse;
 };

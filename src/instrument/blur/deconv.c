@@ -4,6 +4,14 @@
 #include "instrument/microscope/optics.h"
 #include "instrument/space.h"
 
+/* A plane of up to this many values may take less time to solve than its operator takes to make. */
+enum { SMALL_PLANE = 1 << 16 };
+
+typedef struct {
+    wp_psfs psfs;
+    wp_model common; /* without data: the model of every whole plane, if `op` is not NULL */
+} blur;
+
 /* NumPy and MATLAB keep colour last, in files that don't say so. */
 static void notice_colour(wp_setup *setup) {
     const int last = setup->data.shape.rank - 1;
@@ -47,15 +55,12 @@ static bool choose_axes(wp_setup *setup, int rank, wp_layout *space) {
     return sampled;
 }
 
-static bool plan(wp_setup *setup) {
-    wp_psfs *psfs = setup->state = WP_NEW(setup->scope, wp_psfs, 1);
+static bool find_psfs(wp_setup *setup, wp_psfs *psfs) {
     notice_colour(setup);
     /* MATLAB stores a signal as a row or a column, and its PSF may be either. */
     const int long_axes = wp_axis_count(wp_spatial_axes(&setup->data, 1));
     const int spatial = long_axes == 1 ? 1 : wp_axis_count(wp_spatial_axes(&setup->data, WP_MAX_RANK));
     wp_layout space;
-    if (!psfs)
-        return false;
     if (spatial == 0)
         return wp_refuse(setup->scope->error, "the data have no axis in space to deblur along; name one X with --axes");
     if (wp_setting_given(setup->settings, "response"))
@@ -70,14 +75,40 @@ static bool plan(wp_setup *setup) {
            choose_axes(setup, psfs->kernel.shape.rank, &space);
 }
 
-static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
+static bool build_model(wp_scope *scope, const wp_setup *setup, const wp_region *place, wp_model *model) {
+    const blur *b = setup->state;
     const wp_shape shape = wp_shape_of_axes(&place->shape, setup->data_axes);
     wp_kernel kernel;
-    if (!wp_psf_for_plane(scope, setup->state, place, &kernel, &model->gain) ||
+    if (!wp_psf_for_plane(scope, &b->psfs, place, &kernel, &model->gain) ||
         !wp_model_frame(scope, setup, &shape, &kernel, 1, model))
         return false;
     model->op = wp_convolution_new(scope, setup->stream, model->fft, model->edge, &kernel);
     return model->op != NULL;
+}
+
+static bool plan(wp_setup *setup) {
+    blur *b = setup->state = WP_NEW(setup->scope, blur, 1);
+    if (!b || !find_psfs(setup, &b->psfs))
+        return false;
+    const wp_region first = wp_plane_region(&setup->data.shape, setup->data_axes, 0);
+    const size_t size = wp_shape_size(&first.shape);
+    const bool shared = b->psfs.count == 1 && size < wp_shape_size(&setup->data.shape) &&
+                        wp_max_size(size, wp_shape_size(&b->psfs.kernel.shape)) <= SMALL_PLANE;
+    return !shared || build_model(setup->scope, setup, &first, &b->common);
+}
+
+static bool model_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
+    const blur *b = setup->state;
+    const wp_shape shape = wp_shape_of_axes(&place->shape, setup->data_axes);
+    if (!b->common.op || !wp_shape_equal(&shape, &b->common.view.shape))
+        return build_model(scope, setup, place, model);
+    const wp_model own = *model;
+    *model = b->common;
+    model->data = own.data;
+    model->variance = own.variance;
+    model->saturation = own.saturation;
+    model->guess = own.guess;
+    return true;
 }
 
 /* The length that is left when a share of the mass is cut off, half of it at each end. */
@@ -117,7 +148,7 @@ static bool widen(wp_scope *scope, const wp_kernel *kernel, wp_reach *reach) {
 }
 
 bool wp_deconv_reach(const wp_setup *setup, wp_reach *reach) {
-    const wp_psfs *psfs = setup->state;
+    const wp_psfs *psfs = &((const blur *)setup->state)->psfs;
     wp_scope local = wp_scope_open(setup->scope->error);
     wp_kernel kernel = psfs->kernel;
     *reach = (wp_reach){{0}, {1, 1, 1}, {1, 1, 1}};

@@ -30,6 +30,8 @@ enum cudaError_t {
     cudaSuccess,
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
+    cudaErrorInitializationError,
+    cudaErrorNotSupported,
     cudaErrorInvalidDeviceFunction,
     cudaErrorNoKernelImageForDevice,
     cudaErrorUnsupportedPtxVersion,

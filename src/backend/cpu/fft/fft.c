@@ -159,4 +159,5 @@ static void filter(const wp_fft *fft, int threads, const float *x, const float *
     run(&(fft_call){plan, .x = x, .y = y, .gain = gain, .work = work}, threads);
 }
 
-const wp_fft_kernels WP_PER_ISA(wp_cpu_fft) = {wp_fft_good_size, wp_fft_plan, forward, inverse, filter};
+const wp_fft_kernels WP_PER_ISA(wp_cpu_fft) = {wp_fft_good_size, wp_fft_plan, forward,
+                                               inverse,          filter,      wp_fft_add_along};

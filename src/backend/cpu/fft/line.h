@@ -2,6 +2,8 @@
  * in the order that `wp_line_position` gives. Strides are in floats, and a line may be its own tile. */
 #pragma once
 
+#include <stdint.h>
+
 #include "backend/cpu/fft/radix.h"
 #include "base/scope.h"
 
@@ -28,6 +30,7 @@ typedef struct {
     line_stage stages[MAX_STAGES]; /* one or more outer stages, then an inner one */
     /* A length with a large prime factor is done by Bluestein's method, as a convolution of length `room`. */
     const phasor *chirp, *chirp_spectrum;
+    const uint32_t *frequencies; /* the one at each position */
 } wp_line;
 
 /* The least fast length from n up. */

@@ -115,5 +115,11 @@ bool wp_line_plan(wp_scope *scope, size_t length, wp_line *line) {
     for (int stage = factors.count < 2 ? factors.count - 2 : 0; stage < factors.count; stage++)
         if (!add_stage(scope, line, &radices[stage < 0 ? 0 : factors.choices[stage]]))
             return false;
-    return line->room == length || add_chirp(scope, line);
+    uint32_t *frequencies = WP_NEW(scope, uint32_t, length);
+    if (!frequencies || (line->room != length && !add_chirp(scope, line)))
+        return false;
+    for (size_t frequency = 0; frequency < length; frequency++)
+        frequencies[wp_line_position(line, frequency)] = (uint32_t)frequency;
+    line->frequencies = frequencies;
+    return true;
 }

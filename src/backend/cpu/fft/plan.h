@@ -17,6 +17,7 @@
 
 #define wp_fft_good_size WP_PER_ISA(wp_fft_good_size)
 #define wp_fft_plan WP_PER_ISA(wp_fft_plan)
+#define wp_fft_add_along WP_PER_ISA(wp_fft_add_along)
 #define wp_columns_forward WP_PER_ISA(wp_columns_forward)
 #define wp_columns_backward WP_PER_ISA(wp_columns_backward)
 
@@ -41,6 +42,7 @@ typedef struct {
 
 size_t wp_fft_good_size(size_t n, bool last);
 const wp_fft *wp_fft_plan(wp_scope *scope, const wp_shape *shape, int threads);
+void wp_fft_add_along(const wp_fft *fft, int threads, int axis, float factor, const float *table, float *gain);
 
 /* Step 1 for one strip of a slab, times 2. */
 void wp_columns_forward(const fft_plan *plan, size_t strip, const float *slab, float *bands, float *tile);

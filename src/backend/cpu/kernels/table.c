@@ -17,6 +17,7 @@ const wp_backend WP_CPU(backend) = {
     .rays = &WP_CPU(rays),
     .waves = &WP_CPU(waves),
     .fringes = &WP_CPU(fringes),
+    .on_host = true,
     .allocate = wp_allocate,
     .upload = transfer,
     .download = transfer,

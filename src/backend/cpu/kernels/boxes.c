@@ -1,4 +1,4 @@
-/* Kernels that pick elements by index: boxes of a grid, and matrices. */
+/* Boxes of a grid. */
 #include "backend/cpu/kernels/kernels.h"
 
 typedef struct {
@@ -45,38 +45,4 @@ void WP_CPU(crop)(const wp_stream *stream, const wp_shape *whole, const wp_regio
 void WP_CPU(add_patch)(const wp_stream *stream, const wp_shape *whole, const wp_region *region, const size_t *step,
                        const float *part, float *x) {
     run_box(stream, &(box_job){whole, region, step, part, x, true});
-}
-
-typedef struct {
-    const wp_matrix *matrix;
-    const float *x;
-    float *y;
-    bool add;
-} product_job;
-
-static double row_product(const wp_matrix *matrix, size_t row, const float *x) {
-    double sum = 0;
-    if (matrix->starts) {
-        for (uint64_t i = matrix->starts[row]; i < matrix->starts[row + 1]; i++)
-            sum += matrix->values[i] * (matrix->squared ? matrix->values[i] : 1) * x[matrix->indices[i]];
-        return sum;
-    }
-    const float *values = matrix->values + row * matrix->columns;
-    const bool squared = matrix->squared;
-    WP_SIMD_SUM
-    for (size_t i = 0; i < matrix->columns; i++)
-        sum += values[i] * (squared ? values[i] : 1) * x[i];
-    return sum;
-}
-
-static double product_body(const void *context, size_t begin, size_t end) {
-    const product_job *job = context;
-    for (size_t row = begin; row < end; row++)
-        job->y[row] = (float)(row_product(job->matrix, row, job->x) + (job->add ? job->y[row] : 0));
-    return 0;
-}
-
-void WP_CPU(matrix)(const wp_stream *stream, const wp_matrix *matrix, const float *x, bool add, float *y) {
-    size_t cost = matrix->starts ? 8 * (1 + matrix->starts[matrix->rows] / matrix->rows) : matrix->columns;
-    wp_sum_blocks(stream, matrix->rows, cost, product_body, &(product_job){matrix, x, y, add});
 }
