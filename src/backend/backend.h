@@ -60,6 +60,7 @@ typedef struct {
 
 struct wp_backend {
     const char *name;
+    bool on_host; /* its arrays are ordinary memory */
     const wp_fft_kernels *fft;
     const struct wp_descent_kernels *descent; /* backend/descent.h */
     const struct wp_basis_kernels *basis;     /* backend/basis.h */
@@ -67,8 +68,6 @@ struct wp_backend {
     const struct wp_fringe_kernels *fringes;  /* backend/fringes.h */
     const struct wp_wave_kernels *waves;      /* backend/waves.h; NULL where there are none */
     const struct wp_queue_kernels *queue;     /* backend/queue.h; NULL where kernels run at once */
-
-    bool on_host; /* its arrays are ordinary memory */
 
     void *(*allocate)(wp_scope *scope, size_t count, size_t size); /* zeroed, and aligned to 64 bytes */
     void (*upload)(const wp_stream *, void *array, const void *host, size_t bytes);

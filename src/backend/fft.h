@@ -17,7 +17,8 @@ typedef struct {
 } wp_fft;
 
 /* `threads` in a call is at most the plan's, and does not change the bits of the result. Spectra, gains and work
- * space are aligned to 64 bytes; x and y need not be. Padding bins hold finite values and affect nothing. */
+ * space are aligned to 64 bytes; x and y need not be, and may be where the spectrum is. Padding bins hold finite values
+ * and affect nothing. */
 typedef struct {
     /* The least size from n up that is fast along an axis; `last` tells whether it is the contiguous one. */
     size_t (*good_size)(size_t n, bool last);

@@ -27,6 +27,7 @@ static bool is_complete(const wp_backend *backend) {
     wp_list_tables(backend, own);
     wp_backend required = *wp_cpu_backend(0);
     required.waves = NULL;
+    required.on_host = false;
     wp_list_tables(&required, cpu);
     const void *const null = NULL;
     for (size_t t = 0; t < WP_TABLES; t++)

@@ -126,7 +126,8 @@ static void check_forward(fixture *f) {
 static void check_tables(fixture *f) {
     const size_t *frequencies = frequencies_of_bins(f);
     for (int axis = 0, own = 3 - f->fft->shape.rank; own < 3; axis++, own++) {
-        float *table = WP_NEW(f->scope, float, f->n[own]), *gain = WP_NEW(f->scope, float, f->fft->bins);
+        float *table = f->backend->allocate(f->scope, f->n[own], sizeof *table);
+        float *gain = f->backend->allocate(f->scope, f->fft->bins, sizeof *gain);
         require(table && gain);
         for (size_t k = 0; k < f->n[own]; k++)
             table[k] = (float)k + 1;

@@ -195,7 +195,7 @@ struct tabulating {
 void add_along(const wp_fft *fft, int, int axis, float factor, const float *table, float *gain) {
     const bin_layout &layout = data_of(fft).layout;
     unsigned stride = 1;
-    for (int later = axis + 1; later < fft->shape.rank; later++)
+    for (int later = fft->shape.rank - 1; later > axis; later--)
         if (fft->shape.n[later] > 1)
             stride *= stride == 1 ? layout.kept : unsigned(fft->shape.n[later]);
     const unsigned length = unsigned(fft->shape.n[axis]);
