@@ -86,19 +86,23 @@ double wp_energy(const wp_workspace *space, const float *x) {
     return energy;
 }
 
+double wp_add_term_gradient(const wp_workspace *space, size_t term, const float *x, double softening, bool with_energy,
+                            float *gradient) {
+    const wp_term *t = &space->problem->terms[term];
+    wp_pointwise job = wp_term_job(space, term, with_energy ? WP_SLOPE_AND_ENERGY : WP_SLOPE);
+    job.softening = (float)softening;
+    if (t->pull && softening > 0 && !with_energy) {
+        job.action = WP_WEIGH;
+        wp_add(space->stream, t->op->columns, -job.factor, t->pull, gradient);
+    }
+    return truly_through(space, term, &job, x, gradient);
+}
+
 double wp_gradient(const wp_workspace *space, const float *x, double softening, bool with_energy, float *gradient) {
     double energy = 0;
     wp_fill(space->stream, space->problem->size, 0, gradient);
-    for (size_t j = 0; j < space->problem->term_count; j++) {
-        wp_pointwise job = wp_term_job(space, j, with_energy ? WP_SLOPE_AND_ENERGY : WP_SLOPE);
-        const wp_term *term = &space->problem->terms[j];
-        job.softening = (float)softening;
-        if (term->pull && softening > 0 && !with_energy) {
-            job.action = WP_WEIGH;
-            wp_add(space->stream, term->op->columns, -job.factor, term->pull, gradient);
-        }
-        energy += truly_through(space, j, &job, x, gradient);
-    }
+    for (size_t j = 0; j < space->problem->term_count; j++)
+        energy += wp_add_term_gradient(space, j, x, softening, with_energy, gradient);
     return energy;
 }
 

@@ -39,5 +39,9 @@ double wp_energy(const wp_workspace *space, const float *x);
  * softened gradient without its energy is only a force to move by, and may lose some digits for speed. */
 double wp_gradient(const wp_workspace *space, const float *x, double softening, bool with_energy, float *gradient);
 
+/* One term's part of that. */
+double wp_add_term_gradient(const wp_workspace *space, size_t term, const float *x, double softening, bool with_energy,
+                            float *gradient);
+
 /* log Z, up to a constant, as a function of the parameters that are WP_LEARNED. */
 double wp_log_constant(const wp_workspace *space);

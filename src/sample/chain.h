@@ -38,7 +38,8 @@ typedef struct {
     double blend_saving;    /* that, over what it took in the trial */
 
     bool glides; /* whether Hamiltonian trajectories run */
-    double step, levels[WP_MAX_TERMS], ridge;
+    double data_period; /* the data's force acts at every this many stages; 0 counts as 1 */
+    double levels[WP_MAX_TERMS], ridge;
     bool mass_blended;
     double mass_log_ratios[WP_BLENDED];
     wp_fold fold; /* of width 0 while x is not held to its bounds */
