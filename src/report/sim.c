@@ -1,7 +1,7 @@
 #include "report/sim.h"
 
 #include "instrument/microscope/fourier.h"
-#include "instrument/microscope/sim.h"
+#include "instrument/microscope/sim/sim.h"
 #include "io/axes.h"
 #include "operator/frequencies.h"
 

@@ -382,3 +382,12 @@ def test_three_beams_in_a_volume(command, rng):
     preview = command("sim", data, orientations=1, phases=5, **lens, method="wiener", offset=0, psf_size="7,33,33")
     for estimate, expected in [(result.estimate, inner(truth[3:-3])), (preview.estimate, belled(truth[3:-3]))]:
         assert miss(estimate, expected) < 0.8 * miss(widefield, expected)
+
+
+def test_given_waves_at_a_zoom_that_is_past_the_limit_for_bands(command):
+    """An even scene under a narrow PSF gives the patterns' means over each pixel."""
+    y, x = np.indices((160, 160))
+    patterns = 1 + 0.5 * np.cos(0.1 * x + 0.05 * y + 2 * np.arange(3)[:, None, None])
+    frames = 100 * patterns.reshape(3, 8, 20, 8, 20).mean(axis=(2, 4))
+    result = command("sim", frames, patterns=patterns, psf=np.ones((1, 1)), **SMOOTHED, status=(0, 3))
+    np.testing.assert_allclose(result.estimate, 100, rtol=0.05)

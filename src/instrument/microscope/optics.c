@@ -97,12 +97,16 @@ bool wp_sampled_space(wp_setup *setup, wp_axes axes, wp_layout *space) {
     return true;
 }
 
+size_t wp_channel_count(const wp_setup *setup) {
+    const int axis = wp_channel_axis(&setup->data);
+    return axis < 0 ? 1 : setup->data.shape.n[axis];
+}
+
 static bool read_wavelength(const wp_setup *setup, const char *name, const double *recorded, size_t channel,
                             double *wavelength) {
     double given[WP_MAX_WAVELENGTHS];
     size_t count;
-    const int axis = wp_channel_axis(&setup->data);
-    const size_t channels = axis < 0 ? 1 : setup->data.shape.n[axis];
+    const size_t channels = wp_channel_count(setup);
     if (!wp_setting_lengths(setup, name, false, given, WP_MAX_WAVELENGTHS, &count))
         return false;
     if (count > 1 && count != channels)

@@ -1,4 +1,8 @@
-/* PSFs that are not given as such: computed from the optics or a shape, averaged from beads, or taken from an OTF. */
+/* The microscope's numbers, and the PSFs that psf/ makes where none is given: from the optics, a shape, beads or an
+ * OTF.
+ *
+ * The other folders are for structured illumination. frames/ finds the frames in a file, illumination/ estimates their
+ * patterns, and sim/ is the instrument. */
 #pragma once
 
 #include "instrument/blur/psf.h"
@@ -25,37 +29,9 @@ typedef struct {
 
 bool wp_optics_read(const wp_setup *setup, size_t channel, wp_optics *optics);
 
-/* The rest is private to this folder. */
-
 /* A list of up to `capacity` lengths such as 80nm,0.3um. With `pixels`, a bare number is stored as its negative. */
 bool wp_setting_lengths(const wp_setup *setup, const char *name, bool pixels, double *metres, size_t capacity,
                         size_t *count);
 
-/* A PSF with symmetry about the optical axis: values[plane][radius], at radii `step` metres apart. */
-typedef struct {
-    size_t planes, radii;
-    double step;
-    float *values;
-} wp_radial;
-
-/* Fill `table->values`, for planes `z_step` apart of which the middle one is in focus. */
-bool wp_diffract(wp_error *error, const wp_optics *optics, double z_step, wp_radial *table);
-
-/* A kernel's box, with its origin in the middle. Axes that the kernel lacks have the length 1. */
-typedef struct {
-    int rank;
-    size_t n[3];
-    double step[3]; /* in metres, or 0 */
-    bool binned;    /* values are means over a pixel, and else samples at its middle */
-} wp_psf_box;
-
-/* Sets the lengths from --psf-size, or else to reach `reach` samples each way, or as far as the data do. */
-bool wp_psf_box_fit(const wp_setup *setup, const wp_layout *space, size_t zoom, const double reach[3], wp_psf_box *box);
-float *wp_psfs_allocate(wp_scope *scope, const wp_psf_box *box, size_t count, wp_psfs *psfs);
-
-/* A table that is empty, and wide enough for the box. */
-bool wp_radial_new(wp_scope *scope, const wp_psf_box *box, double step, wp_radial *table);
-void wp_radial_to_box(const wp_radial *table, const wp_psf_box *box, float *values);
-
-bool wp_psf_from_beads(wp_setup *setup, const wp_layout *space, size_t zoom, wp_psfs *psfs);
-bool wp_psf_from_otf(wp_setup *setup, const wp_layout *space, size_t zoom, wp_psf_box *box, wp_psfs *psfs);
+/* How many channels the data have, which is 1 if they have no such axis. */
+size_t wp_channel_count(const wp_setup *setup);
