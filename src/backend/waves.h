@@ -25,6 +25,11 @@ static inline float *wp_imaginary(const wp_complex_rows *m) {
     return m->values + m->rows * m->pitch;
 }
 
+/* `pair` adds up this many runs of columns, in order. An even number suits two threads. */
+static inline size_t wp_pair_parts(size_t pitch) {
+    return wp_min_size(wp_round_up(pitch, 2048) / 1024, 32);
+}
+
 /* Read-only once made. */
 typedef struct {
     size_t side;
@@ -47,7 +52,7 @@ struct wp_wave_kernels {
     bool (*solve)(const wp_stream *, const wp_wave_grid *grid, const wp_complex_rows *contrast, const wp_wave_job *jobs,
                   size_t count, float *work);
 
-    /* out = a diag(x) transpose(b), where x is one row, or NULL for ones */
+    /* out = a diag(x) transpose(b), where x is one row. `out` has room for wp_pair_parts such matrices. */
     void (*pair)(const wp_stream *, const wp_complex_rows *a, const wp_complex_rows *x, const wp_complex_rows *b,
                  const wp_complex_rows *out);
     /* out = c b */

@@ -118,12 +118,12 @@ static wp_complex_rows spare_fields(const scattering *s, size_t index, size_t se
 
 typedef wp_wave_job job_maker(const scattering *s, size_t index, float *work);
 
-/* Frequencies are handed over together, so that threads can share them. The contrast is in the work space. */
-static bool solve(const scattering *s, const wp_stream *stream, job_maker *job_of, float *work) {
+/* Jobs are handed over together, so that threads can share them. The contrast is in the work space. */
+static bool solve(const scattering *s, const wp_stream *stream, job_maker *job_of, size_t total, float *work) {
     const wp_complex_rows contrast = small_array(s, s->tones, IMAGE, work);
     wp_wave_job jobs[JOBS_AT_ONCE];
-    for (size_t first = 0; first < s->active; first += JOBS_AT_ONCE) {
-        const size_t count = wp_min_size(s->active - first, JOBS_AT_ONCE);
+    for (size_t first = 0; first < total; first += JOBS_AT_ONCE) {
+        const size_t count = wp_min_size(total - first, JOBS_AT_ONCE);
         for (size_t i = 0; i < count; i++)
             jobs[i] = job_of(s, first + i, work);
         if (!stream->backend->waves->solve(stream, s->grid, &contrast, jobs, count,
@@ -143,7 +143,7 @@ static wp_wave_job value_job(const scattering *s, size_t index, float *work) {
 static bool value(const wp_operator *op, const wp_stream *stream, const float *x, float *y, float *work) {
     const scattering *s = (const scattering *)op;
     image_of(s, stream, x, work);
-    if (!solve(s, stream, value_job, work))
+    if (!solve(s, stream, value_job, s->active, work))
         return false;
     for (size_t i = 0; i < s->active; i++) {
         const wp_complex_rows fields = spare_fields(s, i, TOTAL_FIELDS, work);
@@ -171,7 +171,7 @@ static bool pull_back(const wp_operator *op, const wp_stream *stream, const floa
         waves->blend(stream, &core, &s->tones[i].receivers.incident, &job.incident);
         waves->blend(stream, &core, &s->tones[i].receivers.total, &job.first);
     }
-    if (!solve(s, stream, adjoint_job, work))
+    if (!solve(s, stream, adjoint_job, s->active, work))
         return false;
     const wp_complex_rows image = image_of(s, stream, NULL, work);
     for (size_t i = 0; i < s->active; i++) {
@@ -183,23 +183,19 @@ static bool pull_back(const wp_operator *op, const wp_stream *stream, const floa
     return true;
 }
 
-static wp_wave_job source_job(const scattering *s, size_t index, float *work) {
-    wp_wave_job job = value_job(s, index, work);
-    job.total = job.first;
-    return job;
-}
-
-static wp_wave_job receiver_job(const scattering *s, size_t index, float *work) {
+/* Each frequency has two: its receivers' fields, and its sources'. */
+static wp_wave_job move_job(const scattering *s, size_t index, float *work) {
     (void)work;
-    const party *p = &s->tones[index].receivers;
-    return (wp_wave_job){s->tones[index].spectrum, p->incident, p->total, p->total, SLOPE_TOLERANCE};
+    const tone *t = &s->tones[index / 2];
+    const party *p = index % 2 ? &t->sources : &t->receivers;
+    return (wp_wave_job){t->spectrum, p->incident, p->total, p->total, index % 2 ? VALUE_TOLERANCE : SLOPE_TOLERANCE};
 }
 
 static bool move(const wp_operator *op, const wp_stream *stream, const float *x, size_t stages, float *y, float *work) {
     scattering *s = (scattering *)op;
     s->active = stages;
     image_of(s, stream, x, work);
-    if (!solve(s, stream, source_job, work) || !solve(s, stream, receiver_job, work))
+    if (!solve(s, stream, move_job, 2 * stages, work))
         return false;
     for (size_t i = 0; i < s->active; i++)
         radiate(s, stream, i, &s->tones[i].sources.total, &s->tones[i].receivers.incident, y, work);
@@ -283,12 +279,14 @@ static bool make_tones(wp_scope *scope, const wp_stream *stream, const wp_experi
 }
 
 static void lay_out_work(scattering *s) {
-    size_t basis = 0;
+    size_t basis = 0, core = 0;
     for (const tone *t = s->tones; t < s->tones + s->tone_count; t++) {
         basis = wp_max_size(basis, t->receivers.mix.pitch);
+        core = wp_max_size(core, 2 * t->sources.total.rows * t->receivers.mix.pitch);
         s->field_floats += wp_complex_floats(&t->sources.total);
     }
-    const size_t sizes[SMALL_ARRAYS] = {2 * s->pitch, 2 * s->sources * basis, 2 * s->sources * basis, rows_per_tone(s)};
+    const size_t half = 2 * s->sources * basis;
+    const size_t sizes[SMALL_ARRAYS] = {2 * s->pitch, wp_pair_parts(s->pitch) * core, half, rows_per_tone(s)};
     for (int i = 0; i < SMALL_ARRAYS; i++) {
         s->offsets[i] = s->op.work;
         s->op.work += sizes[i];

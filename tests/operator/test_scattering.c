@@ -37,6 +37,14 @@ static double complex hankel(int n, double z) {
     return jn(n, z) + I * yn(n, z);
 }
 
+TEST(a_line_source_makes_hankels_function_near_and_far) {
+    for (int i = 0; i < 200; i++) {
+        const double phase = 0.01 * pow(1.07, i);
+        const double complex found = wp_free_field(&(wp_antenna){0, 0, false}, 2, 0.3 * phase, 0.4 * phase);
+        assert_near(cabs(found / (I / 4 * hankel(0, phase)) - 1), 0, 1e-7);
+    }
+}
+
 /* The field that a cylinder about the origin scatters, as a series in its own harmonics. */
 static double complex series(double k, double radius, double index, wp_antenna source, wp_antenna receiver) {
     const double outer = k * radius, inner = index * outer;
@@ -203,6 +211,7 @@ TEST(threads_keep_the_bits) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        scoped_test(a_line_source_makes_hankels_function_near_and_far),
         scoped_test(a_cylinder_scatters_as_its_series_says),
         scoped_test(the_jacobian_is_the_derivative_and_has_its_adjoint),
         scoped_test(the_gradient_away_from_the_point_is_that_of_the_jacobian_there),
