@@ -32,63 +32,116 @@ static double filter_tap(const char *name, double t) {
     return (1 - 2 * side) * ramp(t) + side * (ramp(t - 1) + ramp(t + 1));
 }
 
-static double fade(double distance, double width) {
-    const double t = fmin(fmax(distance / width, 0), 1);
+static float fade(double distance, double width) {
+    const float t = wp_min(wp_max((float)(distance / width), 0), 1);
     return t * t * (3 - 2 * t);
 }
 
 /* The ramp's tails run past the detector, so the views are widened until they cover the grid. */
 typedef struct {
-    const wp_tomograph *tomograph;
+    const wp_model *model;
+    const wp_beam *beam; /* as measured */
     wp_beam wide;
     size_t before; /* the cells added in front */
-    /* Per measured cell. `own` and `mirrored` are how fully it and the cell opposite count. */
-    double *lean, *own, *mirrored;
+
+    /* Views that were lost whole are left out of `wide` and the orbit, so their neighbours take over their share. */
+    size_t *kept;
+    wp_orbit orbit;
+
+    /* Per measured cell. */
+    double *lean;
+    float *slant;          /* its cosine */
+    float *own, *mirrored; /* how fully the cell, and the one opposite, count */
+    float *opposite;       /* how fully the view counts that has the same ray from the other side */
 } filtering;
 
 static bool widen(wp_scope *scope, filtering *f) {
-    const wp_beam *beam = &f->tomograph->beam;
+    const wp_beam *beam = f->beam;
     const double cells = (double)beam->cells, corner = M_SQRT1_2 * (double)(beam->size + 1);
     const double reach = fmin(corner / sqrt(1 - pow(corner / beam->source, 2)) / beam->pitch, 2 * cells);
     f->before = (size_t)fmax(ceil(reach - beam->centre), 0);
     f->wide = *beam;
     f->wide.centre += (double)f->before;
     f->wide.cells = f->before + (size_t)fmax(ceil(beam->centre + reach), cells);
-    f->lean = WP_NEW(scope, double, 3 * beam->cells);
-    if (!f->lean)
+    f->lean = WP_NEW(scope, double, beam->cells);
+    f->slant = WP_NEW(scope, float, beam->cells);
+    f->own = WP_NEW(scope, float, beam->cells);
+    f->mirrored = WP_NEW(scope, float, beam->cells);
+    f->opposite = WP_NEW(scope, float, beam->cells);
+    if (!wp_scope_ok(scope))
         return false;
-    f->own = f->lean + beam->cells;
-    f->mirrored = f->own + beam->cells;
     const double shift = beam->centre - (cells - 1) / 2, overlap = fmax(cells - 2 * fabs(shift), 1);
     const bool lopsided = fabs(shift) > OFF_CENTRE * cells;
     for (size_t j = 0; j < beam->cells; j++) {
         const double outwards = copysign(1, -shift) * ((double)j - beam->centre);
         f->lean[j] = wp_beam_lean(beam, (double)j);
+        f->slant[j] = (float)cos(f->lean[j]);
         f->own[j] = lopsided ? fade(overlap / 2 + outwards, overlap) : 1;
         f->mirrored[j] = lopsided ? fade(overlap / 2 - outwards, overlap) : 1;
     }
     return true;
 }
 
+static bool is_measured(const wp_model *model, size_t ray) {
+    return !isnan(model->data[ray]) && (!model->variance || isfinite(model->variance[ray]));
+}
+
+static bool keep_views(wp_scope *scope, filtering *f) {
+    const wp_beam *beam = f->beam;
+    double *angles = WP_NEW(scope, double, beam->views);
+    f->kept = WP_NEW(scope, size_t, beam->views);
+    if (!angles || !f->kept)
+        return false;
+    f->wide.views = 0;
+    f->wide.angles = angles;
+    for (size_t view = 0; view < beam->views; view++) {
+        size_t j = 0;
+        while (j < beam->cells && !is_measured(f->model, view * beam->cells + j))
+            j++;
+        angles[f->wide.views] = beam->angles[view];
+        f->kept[f->wide.views] = view;
+        f->wide.views += j < beam->cells;
+    }
+    return wp_orbit_init(scope, &f->orbit, angles, f->wide.views);
+}
+
+static void read_view(const filtering *f, size_t view, float factor, float *values) {
+    const size_t cells = f->beam->cells;
+    const float *data = f->model->data + view * cells;
+    int lost = 0;
+    for (size_t j = 0; j < cells; j++) {
+        values[j] = factor * data[j];
+        lost += isnan(data[j]);
+    }
+    for (size_t j = 0; f->model->variance && j < cells; j++)
+        if (!is_measured(f->model, view * cells + j)) {
+            values[j] = NAN;
+            lost++;
+        }
+    if (lost)
+        wp_fill_view(values, cells);
+}
+
 /* A line that was measured twice is shared between its two rays. This is Parker's weighting for a short scan, and
  * the blend across the axis for an offset one. */
-static void weigh_view(const filtering *f, const wp_orbit *orbit, const wp_stop *stop, float *values) {
-    const wp_beam *beam = &f->tomograph->beam;
-    const double here = fade(fmin(stop->since, stop->until), FADE);
-    double there = 0, slant = 1;
-    for (size_t j = 0; j < beam->cells; j++) {
-        if (j == 0 || isfinite(beam->source)) {
-            there = fade(wp_orbit_depth(orbit, stop->angle + M_PI - 2 * f->lean[j]), FADE);
-            slant = cos(f->lean[j]);
-        }
-        const double own = here * f->own[j] + WP_TINY;
-        values[j] *= (float)(stop->width * slant * own / (own + there * f->mirrored[j]));
+static void weigh_view(const filtering *f, const wp_stop *stop, float *values) {
+    const size_t cells = f->beam->cells, differing = isfinite(f->beam->source) && f->orbit.arc_count ? cells : 1;
+    const float here = fade(wp_orbit_depth(&f->orbit, stop->angle), FADE), width = (float)stop->width;
+    for (size_t j = 0; j < differing; j++)
+        f->opposite[j] = fade(wp_orbit_depth(&f->orbit, stop->angle + M_PI - 2 * f->lean[j]), FADE);
+    const float first = f->opposite[0];
+    for (size_t j = differing; j < cells; j++)
+        f->opposite[j] = first;
+#pragma omp simd
+    for (size_t j = 0; j < cells; j++) {
+        const float own = here * f->own[j] + WP_TINY;
+        values[j] *= width * f->slant[j] * (own / (own + f->opposite[j] * f->mirrored[j]));
     }
 }
 
 /* A shadow that is cut off is carried on and faded out, which spares the image a bright rim. */
 static void extend_view(const filtering *f, float *view) {
-    const size_t cells = f->tomograph->beam.cells, end = f->before + cells;
+    const size_t cells = f->beam->cells, end = f->before + cells;
     const size_t counts[2] = {f->before, f->wide.cells - end}, group = 1 + cells / 256;
     float ends[2] = {0};
     for (size_t j = 0; j < group; j++) {
@@ -98,76 +151,62 @@ static void extend_view(const filtering *f, float *view) {
     for (int side = 0; side < 2; side++) {
         const double length = fmin((double)counts[side], (double)cells / 4);
         for (size_t j = 0; j < counts[side]; j++)
-            view[side ? end + j : f->before - 1 - j] = ends[side] * (float)fade(length - (double)j, length);
+            view[side ? end + j : f->before - 1 - j] = ends[side] * fade(length - (double)j, length);
     }
 }
 
-/* Views that were lost whole are left out, so that their neighbours take over their share. */
-static float *weighted_views(wp_scope *scope, filtering *f, const wp_problem *problem) {
-    const wp_beam *beam = &f->tomograph->beam;
-    const size_t width = f->wide.cells;
-    const float *variance = problem->model.variance, factor = (float)(1 / problem->data_unit);
-    float *views = WP_NEW(scope, float, beam->views *width);
-    double *angles = WP_NEW(scope, double, beam->views);
-    if (!views || !angles)
+/* The spectrum of the filter's taps, for one view at a time. */
+static const float *filter_gain(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const char *name) {
+    const size_t length = fft->shape.n[0];
+    float *taps = WP_NEW(scope, float, length);
+    for (size_t i = 0; taps && i <= length / 2; i++)
+        taps[i] = taps[(length - i) % length] = (float)filter_tap(name, (double)i);
+    return wp_spectrum_new(scope, stream, fft, wp_upload(scope, stream, taps, length));
+}
+
+/* The adjoint's weights sum to 1 / (size pitch cos lean), the taps lack 1 / pitch, and the unknown is size times the
+ * attenuation per voxel. */
+static const float *smear_factors(wp_scope *scope, const wp_stream *stream, const wp_beam *wide) {
+    float *factors = WP_NEW(scope, float, wide->cells);
+    for (size_t j = 0; factors && j < wide->cells; j++)
+        factors[j] = (float)(cos(wp_beam_lean(wide, (double)j)) * (double)(wide->size * wide->size));
+    return wp_upload(scope, stream, factors, wide->cells);
+}
+
+/* Each view goes through all its steps while it is in the cache. */
+static float *filtered_views(wp_scope *scope, const wp_request *request, const filtering *f, double data_unit) {
+    const wp_stream stream = {request->stream->backend, 1, request->stream->monitor};
+    const size_t width = f->wide.cells, length = stream.backend->fft->good_size(2 * width, true);
+    const wp_fft *fft = stream.backend->fft->plan(scope, &(wp_shape){1, {length}}, 1);
+    if (!fft)
         return NULL;
-    size_t kept = 0;
-    for (size_t view = 0; view < beam->views; view++) {
-        float *values = views + kept * width + f->before;
-        for (size_t j = 0, at = view * beam->cells; j < beam->cells; j++, at++)
-            values[j] = !variance || isfinite(variance[at]) ? problem->model.data[at] * factor : NAN;
-        angles[kept] = beam->angles[view];
-        kept += wp_fill_view(values, beam->cells);
-    }
-    f->wide.views = kept;
-    f->wide.angles = angles;
-    wp_orbit orbit;
-    if (!wp_orbit_init(scope, &orbit, angles, kept))
+    const float *gain = filter_gain(scope, &stream, fft, wp_setting_text(request->settings, "filter"));
+    const float *factors = smear_factors(scope, &stream, &f->wide);
+    float *view = WP_NEW(scope, float, width), *views = wp_array_new(scope, &stream, f->wide.views * width);
+    float *padded = wp_array_new(scope, &stream, length), *filtered = wp_array_new(scope, &stream, length);
+    float *work = wp_array_new(scope, &stream, fft->work);
+    if (!wp_scope_ok(scope))
         return NULL;
-    for (const wp_stop *stop = orbit.stops; stop < orbit.stops + kept; stop++) {
-        weigh_view(f, &orbit, stop, views + stop->view * width + f->before);
-        extend_view(f, views + stop->view * width);
+    for (const wp_stop *stop = f->orbit.stops; stop < f->orbit.stops + f->orbit.views; stop++) {
+        read_view(f, f->kept[stop->view], (float)(1 / data_unit), view + f->before);
+        weigh_view(f, stop, view + f->before);
+        extend_view(f, view);
+        stream.backend->upload(&stream, padded, view, width * sizeof *view);
+        wp_filter(&stream, fft, padded, gain, filtered, work);
+        wp_multiply(&stream, width, factors, filtered, views + stop->view * width);
     }
     return views;
 }
 
-static bool apply_ramp(wp_scope *scope, const wp_stream *stream, const filtering *f, const char *name, float *views) {
-    const size_t width = f->wide.cells, length = stream->backend->fft->good_size(2 * width, true);
-    const wp_fft *fft = stream->backend->fft->plan(scope, &(wp_shape){1, {length}}, 1);
-    float *taps = fft ? WP_NEW(scope, float, length) : NULL, *slants = WP_NEW(scope, float, width);
-    if (!taps || !slants)
-        return false;
-    for (size_t i = 0; i <= length / 2; i++)
-        taps[i] = taps[(length - i) % length] = (float)filter_tap(name, (double)i);
-    /* The adjoint's weights sum to 1 / (size pitch cos lean), the taps lack 1 / pitch, and the unknown is size times
-     * the attenuation per voxel. */
-    for (size_t j = 0; j < width; j++)
-        slants[j] = (float)(cos(wp_beam_lean(&f->wide, (double)j)) * (double)(f->wide.size * f->wide.size));
-    const wp_stream alone = {stream->backend, 1, stream->monitor};
-    const float *gain = wp_spectrum_new(scope, &alone, fft, wp_upload(scope, stream, taps, length));
-    const float *factors = wp_upload(scope, stream, slants, width);
-    float *padded = wp_array_new(scope, stream, length), *filtered = wp_array_new(scope, stream, length);
-    float *work = wp_array_new(scope, stream, fft->work);
-    for (size_t view = 0; view < f->wide.views && wp_scope_ok(scope); view++) {
-        wp_copy(&alone, width, views + view * width, padded);
-        wp_filter(&alone, fft, padded, gain, filtered, work);
-        wp_multiply(&alone, width, factors, filtered, views + view * width);
-    }
-    return wp_scope_ok(scope);
-}
-
 static bool reconstruct(wp_scope *scope, const wp_problem *problem, const wp_request *request, float *x) {
     const wp_stream *stream = request->stream;
-    filtering f = {.tomograph = problem->model.tomograph};
-    const float *weighted = widen(scope, &f) ? weighted_views(scope, &f, problem) : NULL;
-    const wp_operator *radon = weighted ? wp_radon_new(scope, stream, &f.wide) : NULL;
-    if (!radon)
-        return false;
-    float *views = wp_upload(scope, stream, weighted, radon->rows), *work = wp_array_new(scope, stream, radon->work);
-    if (!views || !work || !apply_ramp(scope, stream, &f, wp_setting_text(request->settings, "filter"), views))
-        return false;
-    wp_radon_smear(radon, stream, views, x, work);
-    return true;
+    filtering f = {&problem->model, .beam = &problem->model.tomograph->beam};
+    const wp_operator *radon = widen(scope, &f) && keep_views(scope, &f) ? wp_radon_new(scope, stream, &f.wide) : NULL;
+    const float *views = radon ? filtered_views(scope, request, &f, problem->data_unit) : NULL;
+    float *work = views ? wp_array_new(scope, stream, radon->work) : NULL;
+    if (work)
+        wp_radon_smear(radon, stream, views, x, work);
+    return work != NULL;
 }
 
 static const char *obstacle(const wp_problem *problem) {

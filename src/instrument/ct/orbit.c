@@ -100,13 +100,27 @@ static double typical_step(const wp_orbit *orbit) {
     return spaces > 1 ? (2 * M_PI - widest) / (spaces - 1) : DEGREE;
 }
 
+/* From each gap back to the one before it, which may be the same. */
+static void find_arcs(const wp_orbit *orbit) {
+    wp_arc *arc = orbit->arcs;
+    for (const wp_stop *last = orbit->stops; last < orbit->stops + orbit->views; last++) {
+        if (!last->last)
+            continue;
+        const wp_stop *first = last;
+        while (!wp_stop_beside(orbit, first, -1)->last)
+            first = wp_stop_beside(orbit, first, -1);
+        const double span = wp_turned(last->angle - first->angle);
+        *arc++ = (wp_arc){first->angle + span / 2, (span + orbit->step) / 2};
+    }
+}
+
 bool wp_orbit_init(wp_scope *scope, wp_orbit *orbit, const double *angles, size_t views) {
     wp_stop *stops = WP_NEW(scope, wp_stop, views);
-    *orbit = (wp_orbit){views, angles, stops, 0, 0};
+    *orbit = (wp_orbit){views, .stops = stops};
     if (!stops)
         return false;
     for (size_t i = 0; i < views; i++)
-        stops[i] = (wp_stop){wp_turned(angles[i]), i, .since = INFINITY, .until = INFINITY};
+        stops[i] = (wp_stop){wp_turned(angles[i]), .view = i};
     qsort(stops, views, sizeof *stops, by_angle);
     orbit->step = typical_step(orbit);
     for (size_t i = 0; i < views; i++) {
@@ -115,13 +129,11 @@ bool wp_orbit_init(wp_scope *scope, wp_orbit *orbit, const double *angles, size_
         stops[i].width += half;
         stops[(i + 1) % views].width += half;
         orbit->covered += 2 * half;
+        orbit->arc_count += stops[i].last;
     }
-    /* Twice round, since an arc may pass through 0. */
-    for (size_t turn = 0; turn < 2 * views; turn++) {
-        const size_t i = turn % views, j = views - 1 - i;
-        stops[(i + 1) % views].since = stops[i].last ? orbit->step / 2 : stops[i].since + space_after(orbit, i);
-        stops[j].until = stops[j].last ? orbit->step / 2 : stops[(j + 1) % views].until + space_after(orbit, j);
-    }
+    if (!(orbit->arcs = WP_NEW(scope, wp_arc, orbit->arc_count)))
+        return false;
+    find_arcs(orbit);
     return true;
 }
 
@@ -142,7 +154,10 @@ wp_bearing wp_orbit_find(const wp_orbit *orbit, double angle) {
 }
 
 double wp_orbit_depth(const wp_orbit *orbit, double angle) {
-    const wp_bearing at = wp_orbit_find(orbit, angle);
-    return fmax(fmin(at.before->since + at.past, at.before->until - at.past),
-                fmin(at.after->since - at.short_of, at.after->until + at.short_of));
+    double depth = orbit->arc_count ? -INFINITY : INFINITY;
+    for (const wp_arc *arc = orbit->arcs; arc < orbit->arcs + orbit->arc_count; arc++) {
+        const double inside = arc->half_width - fabs(wp_turned(angle - arc->middle + M_PI) - M_PI);
+        depth = inside > depth ? inside : depth;
+    }
+    return depth;
 }

@@ -6,21 +6,27 @@
 typedef struct {
     double angle; /* in [0, 2 pi) */
     size_t view;
-    double width;        /* its share of the circle */
-    bool last;           /* a gap follows it */
-    double since, until; /* the angle back to the start of its arc, and on to the end; infinite with no gap */
+    double width; /* its share of the circle */
+    bool last;    /* a gap follows it */
 } wp_stop;
+
+/* What the stops between two gaps cover. */
+typedef struct {
+    double middle, half_width;
+} wp_arc;
 
 typedef struct {
     size_t views;
-    const double *angles; /* in radians, as scanned */
     wp_stop *stops;       /* by angle */
     double step, covered; /* the typical angle between stops, and the sum of their widths */
+    size_t arc_count;     /* 0 if there is no gap */
+    wp_arc *arcs;
 } wp_orbit;
 
 /* The angles of --angles in radians, or else those of `stored`, which may be NULL. Given 0, `views` is set. */
 double *wp_read_angles(wp_setup *setup, wp_source *stored, size_t *views);
 
+/* The angles are in radians. */
 bool wp_orbit_init(wp_scope *scope, wp_orbit *orbit, const double *angles, size_t views);
 
 /* Where an angle lies: `past` after one stop, and `short_of` the next. */
@@ -31,7 +37,7 @@ typedef struct {
 
 wp_bearing wp_orbit_find(const wp_orbit *orbit, double angle);
 
-/* How far the angle is inside a covered arc; 0 or less in a gap. */
+/* How far the angle is inside a covered arc; 0 or less in a gap, and infinite if there is no gap. */
 double wp_orbit_depth(const wp_orbit *orbit, double angle);
 
 static inline const wp_stop *wp_stop_beside(const wp_orbit *orbit, const wp_stop *stop, int side) {
