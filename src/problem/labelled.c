@@ -120,7 +120,7 @@ bool wp_problem_describe_labels(wp_error *error, wp_problem *problem, size_t j, 
     if (hidden->tie == WP_TIE_POTTS && isnan(spec->values[WP_COUPLING_KEY])) {
         size_t n[3];
         wp_three_axes(&problem->model.grid, n);
-        keys[WP_COUPLING_KEY].value /= fmax((n[0] > 1) + (n[1] > 1) + (n[2] > 1), 1);
+        keys[WP_COUPLING_KEY].value /= fmax((n[0] > 1 && !problem->model.two_parts) + (n[1] > 1) + (n[2] > 1), 1);
     }
     if (hidden->class_keys[WP_KEY_MEAN])
         set_means(problem, spec, keys);

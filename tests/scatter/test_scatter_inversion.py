@@ -122,6 +122,12 @@ def test_borns_model_takes_the_linear_methods(command, rng, options):
     assert error(result.estimate - 1, OBJECT / 50) < 0.55 and "outside its range" not in result.stderr
 
 
+def test_potts_shares_its_coupling_between_the_two_axes_of_space(command, rng):
+    options = {"model": "born", "prior": "potts:identity", "draws": 4, "warmup": 4, "status": (0, 3)}
+    summary = command("scatter", measured(rng, OBJECT / 50, 0.1)[0], **options, **SETUP).summary
+    assert summary["priors"][0]["coupling"]["mean"] == 1.5
+
+
 def test_born_says_when_it_is_outside_its_range(command, rng):
     result = command("scatter", measured(rng, OBJECT)[0], model="born", method="tikhonov", **SETUP)
     assert any("outside its range" in note for note in result.summary["notes"])
