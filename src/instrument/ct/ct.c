@@ -45,8 +45,6 @@ static const wp_option simulation_options[] = {
 
 /* Beyond this ratio of a voxel's width to a cell's, either way, a unit is surely wrong. */
 static const double MOST_RATIO = 32;
-/* Of the distance to the source: how far out the grid's corners may lie. */
-static const double MOST_REACH = 0.95;
 
 typedef struct {
     wp_scan scan; /* empty in a simulation */
@@ -121,7 +119,7 @@ static bool observe(wp_setup *setup) {
         return false;
     const wp_beam *beam = &s->tomograph.beam;
     s->size = scene.n[scene.rank - 1];
-    const double side = (double)s->size, sine = fmin(side / 2 / beam->source, MOST_REACH);
+    const double side = (double)s->size, sine = fmin(side / 2 / beam->source, WP_MOST_REACH);
     const size_t cells = wp_setting_given(setup->settings, "cells")
                              ? (size_t)wp_setting_number(setup->settings, "cells")
                              : (size_t)ceil(side / sqrt(1 - sine * sine) / beam->pitch - 1e-6);
@@ -134,8 +132,8 @@ static bool observe(wp_setup *setup) {
 static size_t field_size(const wp_tomograph *t) {
     const wp_beam *beam = &t->beam;
     const double cells = (double)beam->cells, shift = fabs(beam->centre - (cells - 1) / 2);
-    const double span = t->orbit.covered < 1.9 * M_PI || shift < cells / 10 ? cells : cells + 2 * shift;
-    return (size_t)fmax(fmin(round(span * beam->pitch), M_SQRT2 * 0.9 * MOST_REACH * beam->source), 1);
+    const double span = !wp_orbit_is_full(&t->orbit) || shift < cells / 10 ? cells : cells + 2 * shift;
+    return (size_t)fmax(fmin(round(span * beam->pitch), 1.8 * wp_beam_room(beam)), 1);
 }
 
 static bool read_plane(wp_scope *scope, wp_setup *setup, const wp_region *place, float *data, float **variance) {
@@ -145,12 +143,17 @@ static bool read_plane(wp_scope *scope, wp_setup *setup, const wp_region *place,
            wp_scan_read(setup, &s->scan, s->first_row + (s->scan.stacked ? place->start[1] : 0), data, *variance);
 }
 
+static bool removes_stripes(const wp_setup *setup, const scanner *s) {
+    return wp_setting_is(setup->settings, "rings", "remove") ||
+           (s->scan.counts && !wp_setting_is(setup->settings, "rings", "keep"));
+}
+
 /* The sinogram without its stripes, if those are to go. `centre` may be NaN. */
 static const float *mended(wp_scope *scope, const wp_setup *setup, const scanner *s, const float *y, double centre,
                            wp_stripes *found) {
     const size_t views = s->scan.views.count, cells = s->scan.cells;
     *found = (wp_stripes){0};
-    if (wp_setting_is(setup->settings, "rings", s->scan.counts ? "keep" : "remove") == s->scan.counts)
+    if (!removes_stripes(setup, s))
         return y;
     float *copy = wp_duplicate(scope, y, views * cells * sizeof *y);
     if (!copy || !wp_remove_stripes(scope, copy, views, cells, centre, found))
@@ -163,7 +166,7 @@ static const float *mended(wp_scope *scope, const wp_setup *setup, const scanner
 
 /* At least `reach` voxels each way from the axis, short of the source. */
 static bool set_grid(wp_setup *setup, const scanner *s, double reach, wp_beam *beam, size_t *margin) {
-    const double room = M_SQRT1_2 * MOST_REACH * beam->source, half = (double)s->size / 2;
+    const double room = wp_beam_room(beam), half = (double)s->size / 2;
     if (half > room)
         return wp_refuse(setup->scope->error,
                          "a slice %g wide would reach the source, which is %g from the axis; give --fan, --pixel and "
@@ -180,11 +183,15 @@ static bool set_grid(wp_setup *setup, const scanner *s, double reach, wp_beam *b
     return true;
 }
 
+static bool is_fbp(const wp_setup *setup) {
+    return wp_setting_is(setup->settings, "method", "fbp");
+}
+
 static bool fit_grid(wp_setup *setup, const scanner *s, const wp_shadow *shadow, const float *y, wp_beam *beam,
                      size_t *margin) {
     double reach = (double)s->size / 2 + wp_setting_number(setup->settings, "margin");
     /* Filtered back-projection finds each voxel on its own. */
-    if (y && !wp_setting_given(setup->settings, "margin") && !wp_setting_is(setup->settings, "method", "fbp")) {
+    if (y && !wp_setting_given(setup->settings, "margin") && !is_fbp(setup)) {
         reach = wp_sample_reach(beam, &s->tomograph.orbit, shadow, y);
         if (reach > (double)s->size / 2 + 1) {
             wp_note(setup, "the sample is wider than the slice, so a margin is solved too; --margin sets its width");
@@ -192,39 +199,6 @@ static bool fit_grid(wp_setup *setup, const scanner *s, const wp_shadow *shadow,
         }
     }
     return set_grid(setup, s, reach, beam, margin);
-}
-
-static bool find_response(wp_setup *setup, scanner *s, const wp_shadow *shadow, const float *y) {
-    const wp_settings *settings = setup->settings;
-    /* In `compare` the name is another instrument's first, and has no default. */
-    const bool automatic = !wp_setting_given(settings, "response") || wp_setting_is(settings, "response", "auto");
-    if (wp_setting_is(settings, "response", "none") || (automatic && !setup->has_priors))
-        return true;
-    if (automatic || wp_setting_is(settings, "response", "fit")) {
-        wp_beam beam = s->tomograph.beam;
-        const double reach = 1.1 * wp_sample_reach(&beam, &s->tomograph.orbit, shadow, y);
-        beam.size = (size_t)(2 * fmin(reach + 2, M_SQRT1_2 * MOST_REACH * beam.source));
-        beam.middle = ((double)beam.size - 1) / 2;
-        wp_monitor_update(setup->stream->monitor, "calibrating", 0, -1);
-        s->response.air = wp_air_offset(shadow, y, beam.views, beam.cells);
-        /* Without air on either side, hardening can't be told from the part of the sample that is not seen. */
-        if (!(shadow->overflows[0] && shadow->overflows[1]) &&
-            !wp_fit_hardening(setup, &beam, &s->tomograph.orbit, y, &s->response))
-            return false;
-        if (s->response.air != 0 || s->response.hardening != 0)
-            wp_note(setup,
-                    "the data were corrected for an air offset of %.3g and beam hardening of %.3g; --response none "
-                    "turns this off",
-                    s->response.air, s->response.hardening);
-    } else {
-        double given[2] = {0};
-        if (!wp_setting_numbers(setup->scope->error, settings, "response", given, 2, &(size_t){0}))
-            return false;
-        s->response = (wp_response){given[0], given[1]};
-    }
-    wp_json_number(setup->geometry, "air", s->response.air);
-    wp_json_number(setup->geometry, "hardening", s->response.hardening);
-    return true;
 }
 
 /* In counts the air is the brightest; in line integrals it is the darkest. */
@@ -257,7 +231,7 @@ static bool survey(wp_scope *scope, wp_setup *setup, scanner *s, const float *y)
                                        "give --centre or other --rows");
     s->surveyed = check_integrals(setup, s, &shadow) &&
                   (centred || wp_find_axis(setup, beam, &s->tomograph.orbit, &shadow, y)) &&
-                  find_response(setup, s, &shadow, y);
+                  wp_find_response(setup, beam, &s->tomograph.orbit, &shadow, y, &s->response);
     return s->surveyed;
 }
 
@@ -272,8 +246,7 @@ static bool plan(wp_setup *setup) {
         return wp_refuse(setup->scope->error, "--centre %g is off the detector; give an index from 0 to %zu",
                          beam->centre, beam->cells - 1);
     /* A full turn's field depends on the axis. Other scans wait for their mask. */
-    if (!s->size && !centred && s->tomograph.orbit.covered >= 1.9 * M_PI &&
-        !wp_setting_given(setup->settings, "mask")) {
+    if (!s->size && !centred && wp_orbit_is_full(&s->tomograph.orbit) && !wp_setting_given(setup->settings, "mask")) {
         wp_scope local = wp_scope_open(setup->scope->error);
         survey(&local, setup, s, NULL);
         wp_scope_close(&local);
@@ -292,24 +265,6 @@ static bool plan(wp_setup *setup) {
     return wp_scope_ok(setup->scope);
 }
 
-static bool linearise(wp_scope *scope, const wp_response *response, size_t n, wp_model *model) {
-    if (response->air == 0 && response->hardening == 0)
-        return true;
-    float *y = WP_NEW(scope, float, n), *variance = model->variance ? WP_NEW(scope, float, n) : NULL;
-    const float air = (float)response->air, hardening = (float)response->hardening;
-    for (size_t i = 0; y && i < n; i++) {
-        const float s = model->data[i] - air, slope = 1 + 2 * hardening * wp_max(s, 0);
-        y[i] = s + hardening * s * s;
-        if (variance)
-            variance[i] = model->variance[i] * slope * slope;
-    }
-    const double level = model->saturation - air;
-    model->saturation = isfinite(level) ? level + hardening * level * level : INFINITY;
-    model->data = y;
-    model->variance = variance;
-    return wp_scope_ok(scope);
-}
-
 /* Counts and a saturated level would not survive the change that this makes to the data. */
 static bool solves_offsets(const wp_setup *setup, const wp_stripes *stripes, const wp_model *model) {
     return stripes->offsets && setup->has_priors && !isfinite(model->saturation) &&
@@ -322,7 +277,7 @@ static bool correct(wp_scope *scope, wp_setup *setup, const wp_stripes *stripes,
     const float *spreads = solved ? wp_restore_stripes(scope, stripes, model) : NULL;
     if (stripes->offsets)
         json_object_set_new(json_object_get(setup->geometry, "rings"), "solved_with_image", json_boolean(solved));
-    return wp_scope_ok(scope) && linearise(scope, &s->response, model->op->rows, model) &&
+    return wp_scope_ok(scope) && wp_undo_response(scope, &s->response, model) &&
            (!solved || wp_integrate_offsets(scope, setup->stream, spreads, model));
 }
 
@@ -342,6 +297,7 @@ static bool model_slice(wp_scope *scope, wp_setup *setup, const wp_region *place
         return false;
     wp_json_number(setup->geometry, "centre", t->beam.centre);
     model->tomograph = t;
+    model->unpreconditioned = is_fbp(setup);
     model->edge = WP_EDGE_WRAP;
     model->view = (wp_region){{margin, margin}, {2, {s->size, s->size}}};
     model->row_shape = model->seen.shape = wp_shape_of_axes(&place->shape, setup->data_axes);

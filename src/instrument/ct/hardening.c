@@ -74,8 +74,7 @@ typedef struct {
     double linear, square; /* the bend, as a polynomial in y */
 } coarse;
 
-/* Cells are binned and views left out. Returns the data, then 1 where they were measured, then 1 where they are held.
- */
+/* Bins cells and leaves out views. Returns the data, then 1 where they were measured, then 1 where they are held. */
 static float *coarsen(wp_scope *scope, const wp_beam *fine, const wp_orbit *orbit, const float *y, coarse *c) {
     const size_t size = wp_min_size(fine->size, COARSE_SIZE), views = wp_min_size(fine->views, COARSE_VIEWS);
     const double voxel = (double)fine->size / (double)size;

@@ -1,5 +1,6 @@
 #include "instrument/ct/offsets.h"
 
+#include "instrument/ct/band.h"
 #include "operator/matrix.h"
 
 /* In cells. The smoothing halves a wave of 2 pi WIDTH, and its weights beyond REACH are lost in the rounding. */
@@ -10,27 +11,6 @@ enum { WIDTH = 8, REACH = 16 * WIDTH };
 static const double SLOW_TRUST = 0.35;
 /* Relative to the mean weight: keeps the smoothing defined if next to nothing was measured. */
 static const double RIDGE = 1e-9;
-
-void wp_band_add_bend(wp_band_row *rows, double weight, double bend) {
-    const double taps[3] = {1, -2, 1};
-    for (size_t a = 0; a < 3; a++) {
-        rows[a].target += weight * taps[a] * bend;
-        for (size_t b = a; b < 3; b++)
-            rows[a].entries[b - a] += weight * taps[a] * taps[b];
-    }
-}
-
-void wp_band_solve(wp_band_row *rows, size_t count, double *x) {
-    for (wp_band_row *row = rows; row < rows + count; row++)
-        for (size_t a = 1; a < 3; a++) {
-            const double factor = row->entries[a] / row->entries[0];
-            row[a].target -= factor * row->target;
-            for (size_t b = a; b < 3; b++)
-                row[a].entries[b - a] -= factor * row->entries[b];
-        }
-    for (size_t j = count; j-- > 0;)
-        x[j] = (rows[j].target - rows[j].entries[1] * x[j + 1] - rows[j].entries[2] * x[j + 2]) / rows[j].entries[0];
-}
 
 /* T = I - repeat detail sum W. */
 typedef struct {

@@ -29,6 +29,11 @@ double *wp_read_angles(wp_setup *setup, wp_source *stored, size_t *views);
 /* The angles are in radians. */
 bool wp_orbit_init(wp_scope *scope, wp_orbit *orbit, const double *angles, size_t views);
 
+/* Whether it is a full turn, or nearly. */
+static inline bool wp_orbit_is_full(const wp_orbit *orbit) {
+    return orbit->covered >= 1.9 * M_PI;
+}
+
 /* Where an angle lies: `past` after one stop, and `short_of` the next. */
 typedef struct {
     const wp_stop *before, *after;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "sample/diagnostics.h"
+#include "base/sort.h"
 
 /* NXtomo's image_key. */
 enum { KEY_VIEW, KEY_FLAT, KEY_DARK };
@@ -172,7 +172,7 @@ static float midmean(const float *values, size_t count, size_t stride, float *sc
             scratch[kept++] = values[i * stride];
     if (!kept)
         return NAN;
-    wp_quantile(scratch, kept, 0.5);
+    wp_sort(scratch, kept);
     const size_t cut = (kept + 1) / 4;
     double sum = 0;
     for (size_t i = cut; i < kept - cut; i++)

@@ -95,7 +95,7 @@ double wp_sample_reach(const wp_beam *beam, const wp_orbit *orbit, const wp_shad
     /* In a full turn, the wider side of the detector sees what the other misses. */
     if (shadow->overflows[wider])
         return OVERFLOW * sides[wider];
-    double reach = shadow->overflows[!wider] && orbit->covered < 1.9 * M_PI ? OVERFLOW * sides[!wider] : 0;
+    double reach = shadow->overflows[!wider] && !wp_orbit_is_full(orbit) ? OVERFLOW * sides[!wider] : 0;
     for (size_t view = 0; view < beam->views; view += 1 + beam->views / MOST_VIEWS) {
         size_t ends[2];
         find_edges(shadow, y + view * cells, cells, ends);

@@ -4,6 +4,14 @@
 #include "instrument/ct/orbit.h"
 #include "operator/radon.h"
 
+/* Of the distance to the source: how far out a grid's corners may lie. */
+#define WP_MOST_REACH 0.95
+
+/* Half the side, in voxels, of the largest grid that keeps clear of the source. */
+static inline double wp_beam_room(const wp_beam *beam) {
+    return M_SQRT1_2 * WP_MOST_REACH * beam->source;
+}
+
 /* Replaces each NaN in a view by the line between its neighbours. False, leaving zeros, if all are NaN. */
 bool wp_fill_view(float *view, size_t cells);
 
@@ -48,6 +56,13 @@ const float *wp_restore_stripes(wp_scope *scope, const wp_stripes *stripes, wp_m
 typedef struct {
     double air, hardening;
 } wp_response;
+
+/* As --response asks. It is left alone if there is to be no correction. */
+bool wp_find_response(wp_setup *setup, const wp_beam *beam, const wp_orbit *orbit, const wp_shadow *shadow,
+                      const float *y, wp_response *response);
+
+/* Turns the model's data, variances and saturated level into those of line integrals. */
+bool wp_undo_response(wp_scope *scope, const wp_response *response, wp_model *model);
 
 /* The level of the rays well clear of the sample, or 0 if that is within their noise. */
 double wp_air_offset(const wp_shadow *shadow, const float *y, size_t views, size_t cells);

@@ -8,7 +8,7 @@
  * are left as they are. */
 #include <stdlib.h>
 
-#include "instrument/ct/offsets.h"
+#include "instrument/ct/band.h"
 #include "instrument/ct/sinogram.h"
 #include "sample/diagnostics.h"
 
@@ -200,8 +200,7 @@ static void pose(const sinogram *s, double scale) {
     }
 }
 
-/* What the noise alone would leave in the mean view. The second difference of white noise has six times its variance.
- */
+/* What the noise alone would leave in the mean view. White noise's second difference has six times its variance. */
 static double mean_noise(const sinogram *s) {
     size_t count = 0;
     for (size_t j = 0; j < s->cells; j++) {
