@@ -100,9 +100,12 @@ bool wp_gauss_newton_open(wp_scope *scope, wp_minimiser *m) {
     gauss_newton *g = WP_NEW(scope, gauss_newton, 1);
     if (!g)
         return false;
-    *g =
-        (gauss_newton){scope->error, &m->space, wp_linear_view(m->space.problem),
-                       m->space,     m->solver, .target = wp_array_new(scope, m->space.stream, m->space.problem->size)};
+    *g = (gauss_newton){.error = scope->error,
+                        .space = &m->space,
+                        .linear = wp_linear_view(m->space.problem),
+                        .inner_space = m->space,
+                        .inner = m->solver,
+                        .target = wp_array_new(scope, m->space.stream, m->space.problem->size)};
     g->inner_space.problem = &g->linear;
     g->inner_state = g->inner->open(scope, &g->inner_space);
     m->solver = &solver;

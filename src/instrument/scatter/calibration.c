@@ -1,6 +1,6 @@
 /* A real antenna is directional, so it stands for a line source only in the beam that crosses the object. Its strength
  * is therefore fitted at the receivers that lie behind the object, if there are any. */
-#include "instrument/scatter/rig.h"
+#include "instrument/scatter/fields.h"
 
 static const double BEAM_DEGREES = 10.001;
 /* Of the incident field: a misfit that is worth a note, and the share of it that shows the other time factor. */

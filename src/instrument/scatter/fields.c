@@ -1,11 +1,14 @@
 /* Tables of fields: a row for each source, receiver and frequency. */
+#include "instrument/scatter/fields.h"
+
 #include <ctype.h>
 
-#include "instrument/scatter/rig.h"
 #include "io/table.h"
 
 /* The columns, in their usual order. With the last two, REAL and IMAGINARY are those of the total field. */
 enum { SOURCE, RECEIVER, FREQUENCY, REAL, IMAGINARY, INCIDENT_REAL, INCIDENT_IMAGINARY, ROLES, POLAR, UNNAMED };
+
+enum { MOST_DATA = 1 << 24 };
 
 static const double complex NOT_MEASURED = NAN + I * NAN;
 
@@ -221,6 +224,13 @@ static double complex *unmeasured(wp_scope *scope, size_t count) {
     for (size_t i = 0; fields && i < count; i++)
         fields[i] = NOT_MEASURED;
     return fields;
+}
+
+bool wp_fields_shape(wp_error *error, const wp_rig *rig, size_t frequencies, wp_shape *shape) {
+    *shape = (wp_shape){4, {frequencies, 2, rig->source_count, rig->receiver_count}};
+    return wp_shape_size(shape) / 2 <= MOST_DATA ||
+           wp_refuse(error, "%zu frequencies, %zu sources and %zu receivers make over 2^24 fields; use fewer",
+                     frequencies, rig->source_count, rig->receiver_count);
 }
 
 bool wp_fields_read(wp_scope *scope, wp_setup *setup, wp_rig *rig, wp_fields *fields) {

@@ -1,14 +1,10 @@
-/* The Institut Fresnel layouts, geometry files, and lists of frequencies. */
 #include "instrument/scatter/rig.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-enum { GEOMETRY_FORMAT = 1, MOST_DATA = 1 << 24 };
+enum { GEOMETRY_FORMAT = 1 };
 
 static const double SPEED_OF_LIGHT = 299792458;
-/* Frequencies that differ by less than this share are one, written with different digits. */
-static const double SAME_FREQUENCY = 1e-6;
 
 void wp_ring(wp_antenna *antennas, size_t count, double radius, double degrees) {
     for (size_t i = 0; i < count; i++) {
@@ -142,58 +138,4 @@ bool wp_rig_read(const wp_setup *setup, wp_rig *rig) {
     if (wp_setting_given(setup->settings, "time-convention"))
         rig->conjugated = wp_setting_is(setup->settings, "time-convention", "plus");
     return true;
-}
-
-double wp_frequency_unit(const char *text, double otherwise) {
-    static const struct {
-        const char *name;
-        double hertz;
-    } units[] = {{"THz", 1e12}, {"GHz", 1e9}, {"MHz", 1e6}, {"kHz", 1e3}, {"Hz", 1}};
-    for (size_t i = 0; i < WP_COUNT(units); i++)
-        if (strcasestr(text, units[i].name))
-            return units[i].hertz;
-    return otherwise;
-}
-
-size_t wp_frequency_index(const wp_frequencies *frequencies, double hertz) {
-    size_t index = 0;
-    while (index < frequencies->count && !(fabs(frequencies->hertz[index] - hertz) <= SAME_FREQUENCY * hertz))
-        index++;
-    return index;
-}
-
-bool wp_frequencies_add(wp_error *error, wp_frequencies *frequencies, double hertz) {
-    if (wp_frequency_index(frequencies, hertz) < frequencies->count)
-        return true;
-    if (frequencies->count == WP_MOST_FREQUENCIES)
-        return wp_refuse(error, "there are more than %d frequencies; pick some with --frequencies",
-                         WP_MOST_FREQUENCIES);
-    size_t place = frequencies->count++;
-    for (; place > 0 && frequencies->hertz[place - 1] > hertz; place--)
-        frequencies->hertz[place] = frequencies->hertz[place - 1];
-    frequencies->hertz[place] = hertz;
-    return true;
-}
-
-bool wp_frequencies_given(const wp_setup *setup, const wp_rig *rig, wp_frequencies *frequencies) {
-    const char *text = wp_setting_text(setup->settings, "frequencies");
-    frequencies->count = 0;
-    for (char *rest = text ? wp_format(setup->scope, "%s", text) : NULL; rest;) {
-        char *unit;
-        double hertz = strtod(strsep(&rest, ","), &unit);
-        unit += strspn(unit, " ");
-        hertz *= !*unit ? rig->frequency_unit : strlen(unit) <= 3 ? wp_frequency_unit(unit, 0) : 0;
-        if (!(hertz > 0 && isfinite(hertz)))
-            return wp_refuse(setup->scope->error, "--frequencies can't be '%s'; give a list such as 2GHz,3GHz", text);
-        if (!wp_frequencies_add(setup->scope->error, frequencies, hertz))
-            return false;
-    }
-    return wp_scope_ok(setup->scope);
-}
-
-bool wp_fields_shape(wp_error *error, const wp_rig *rig, size_t frequencies, wp_shape *shape) {
-    *shape = (wp_shape){4, {frequencies, 2, rig->source_count, rig->receiver_count}};
-    return wp_shape_size(shape) / 2 <= MOST_DATA ||
-           wp_refuse(error, "%zu frequencies, %zu sources and %zu receivers make over 2^24 fields; use fewer",
-                     frequencies, rig->source_count, rig->receiver_count);
 }

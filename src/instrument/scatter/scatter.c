@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "instrument/scatter/rig.h"
+#include "instrument/scatter/fields.h"
 #include "io/axes.h"
+#include "operator/scattering.h"
 
 enum { LEAST_SIDE = 4, MOST_SIDE = 512 };
 
@@ -218,9 +219,15 @@ static bool plan(wp_setup *setup) {
     for (size_t i = 0; i < s->frequencies.count; i++)
         s->wavenumbers[i] = 2 * M_PI * s->frequencies.hertz[i] / s->rig.speed;
     const size_t side = s->experiment.side;
-    s->experiment = (wp_experiment){
-        side,           field / (double)side, s->frequencies.count, s->rig.source_count, s->rig.receiver_count,
-        s->wavenumbers, s->rig.sources,       s->rig.receivers,     s->rig.background};
+    s->experiment = (wp_experiment){.side = side,
+                                    .cell = field / (double)side,
+                                    .frequencies = s->frequencies.count,
+                                    .source_count = s->rig.source_count,
+                                    .receiver_count = s->rig.receiver_count,
+                                    .wavenumbers = s->wavenumbers,
+                                    .sources = s->rig.sources,
+                                    .receivers = s->rig.receivers,
+                                    .background = s->rig.background};
     const wp_axis space = {WP_AXIS_SPACE, 1e3 * s->experiment.cell, "mm", 0};
     setup->result = (wp_layout){{3, {2, side, side}}, {{.kind = WP_AXIS_CHANNEL}, space, space}, .parts = true};
     setup->data_axes = wp_all_axes(&setup->data.shape);

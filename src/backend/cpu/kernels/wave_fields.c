@@ -223,8 +223,14 @@ typedef struct {
 
 static bool solve_batch(const shift *s, const wp_wave_job *job, size_t first, element *work) {
     const size_t n = s->plan->grid.side, size = n * n;
-    batch b = {s->plan,         s->contrast,     (const phasor *)job->spectrum, work, work + size,
-               work + 2 * size, work + 3 * size, .rows = work + ARRAYS * size};
+    batch b = {.plan = s->plan,
+               .contrast = s->contrast,
+               .spectrum = (const phasor *)job->spectrum,
+               .incident = work,
+               .total = work + size,
+               .residual = work + 2 * size,
+               .direction = work + 3 * size,
+               .rows = work + ARRAYS * size};
     b.column = b.rows + n * s->plan->stride;
     load_lanes(&job->incident, first, size, b.incident);
     load_lanes(&job->first, first, size, b.total);
