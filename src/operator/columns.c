@@ -236,6 +236,7 @@ static bool as_stored(wp_scope *scope, wp_scope *local, prober *p, wp_column_lim
     if (entries > limits.stored)
         return false;
     c->lags = NULL;
+    c->most_neighbours = 0;
     c->stored = WP_NEW(scope, stored_column, n);
     p->norms = WP_NEW(local, float, n);
     for (size_t i = 0; i < n && wp_scope_ok(scope) && wp_monitor_check(p->stream->monitor, scope->error); i++)

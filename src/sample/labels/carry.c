@@ -42,16 +42,16 @@ static double carried_prior(const carrier *c, double offset, wp_class_sums sums[
     return wp_classes_energy(c->chain, sums) - growth * (s.count + stretches_mean);
 }
 
-/* Of the prediction rows[0] + step rows[1]. */
+/* Of the rows `predicted` + step `change`. */
 static double data_energy(wp_chain *chain, double step) {
     const wp_labels *l = chain->hidden;
     const wp_stream *stream = &chain->stream;
     double energy = 0;
-    wp_combine(stream, l->problem.model.op->rows, 1, l->rows[0], step, l->rows[1], l->rows[2]);
+    wp_combine(stream, l->problem.model.op->rows, 1, l->predicted, step, l->change, l->spare);
     for (size_t j = 0; j < l->problem.term_count; j++)
         if (l->problem.terms[j].role != WP_ROLE_PRIOR) {
             const wp_pointwise job = wp_term_job(&chain->space, j, WP_ENERGY);
-            energy += stream->backend->pointwise(stream, &job, job.part_size, l->rows[2]);
+            energy += stream->backend->pointwise(stream, &job, job.part_size, l->spare);
         }
     return energy;
 }
@@ -62,7 +62,7 @@ static double carried_energy(void *context, double offset) {
     return carried_prior(c, offset, sums) + data_energy(c->chain, step_of(c, offset));
 }
 
-/* Takes a change in the values from `staging`, and leaves that in x in scratch[0], and that in A x in rows[1]. */
+/* Takes a change in the values from `staging`, and leaves that in x in scratch[0], and that in A x in `change`. */
 static void set_direction(wp_chain *chain) {
     const wp_labels *l = chain->hidden;
     const wp_stream *stream = &chain->stream;
@@ -71,12 +71,12 @@ static void set_direction(wp_chain *chain) {
     wp_fill(stream, l->problem.size, 0, chain->scratch[0]);
     l->problem.terms[1].op->adjoint(l->problem.terms[1].op, stream, chain->scratch[1], chain->scratch[0],
                                     chain->space.work);
-    op->forward(op, stream, chain->scratch[0], l->rows[1], chain->space.work);
+    op->forward(op, stream, chain->scratch[0], l->change, chain->space.work);
 }
 
 static void advance(wp_chain *chain, double step) {
     wp_labels *l = chain->hidden;
-    wp_add(&chain->stream, l->problem.model.op->rows, step, l->rows[1], l->rows[0]);
+    wp_add(&chain->stream, l->problem.model.op->rows, step, l->change, l->predicted);
     wp_add(&chain->stream, l->problem.size, step, chain->scratch[0], chain->x);
     l->law = wp_labels_law(chain);
 }
@@ -196,7 +196,7 @@ bool wp_classes_carry(wp_chain *chain) {
                wp_key_is_moved(chain, l->hidden->keys[k][WP_KEY_SCALE]);
     if (!any || (!l->on_unknown && wp_problem_bounded(&l->problem)))
         return false;
-    op->forward(op, &chain->stream, chain->x, l->rows[0], chain->space.work);
+    op->forward(op, &chain->stream, chain->x, l->predicted, chain->space.work);
     wp_classes_shuffle(chain, order);
     for (const size_t *k = order; k < order + l->hidden->classes; k++) {
         const int *key = l->hidden->keys[*k];

@@ -3,11 +3,11 @@
 #include "law/scalar.h"
 
 /* Whether the memo already holds the product. If not it is claimed, for the caller to fill in. */
-static bool recall(const wp_sites *sites, bool with_pull, uint32_t first, uint32_t second, wp_memo **memo) {
+static bool recall(wp_memos *table, uint32_t first, uint32_t second, wp_memo **memo) {
     const uint64_t pair = (uint64_t)wp_min_size(first, second) << 32 | wp_max_size(first, second);
-    *memo = &sites->memos[with_pull][(pair * 0x9e3779b97f4a7c15U >> 32) % WP_MEMO_SIZE];
-    const bool known = (*memo)->stamp == sites->stamps[with_pull] && (*memo)->sites == pair;
-    (*memo)->stamp = sites->stamps[with_pull];
+    *memo = &table->memos[(pair * 0x9e3779b97f4a7c15U >> 32) % WP_MEMO_SIZE];
+    const bool known = (*memo)->stamp == table->stamp && (*memo)->sites == pair;
+    (*memo)->stamp = table->stamp;
     (*memo)->sites = pair;
     return known;
 }
@@ -17,11 +17,11 @@ void wp_group_measure(const wp_labels *l, wp_group *g) {
     wp_memo *memo;
     for (size_t a = 0; a < g->count; a++) {
         g->columns[a] = wp_sites_column(sites, g->sites[a], a);
-        if (!recall(sites, true, g->sites[a], g->sites[a], &memo))
+        if (!recall(sites->slopes, g->sites[a], g->sites[a], &memo))
             memo->value = wp_sites_evidence(sites, g->columns[a]).slope;
         g->slopes[a] = memo->value;
         for (size_t b = 0; b <= a; b++) {
-            if (!recall(sites, false, g->sites[a], g->sites[b], &memo))
+            if (!recall(sites->grams, g->sites[a], g->sites[b], &memo))
                 memo->value = wp_column_product(g->columns[a], sites->weights, g->columns[b]);
             g->gram[a][b] = g->gram[b][a] = memo->value;
         }
@@ -33,7 +33,7 @@ void wp_group_measure(const wp_labels *l, wp_group *g) {
 
 void wp_group_assign(wp_labels *l, const wp_group *g, const double *values) {
     for (size_t a = 0; a < g->count; a++) {
-        l->sites.stamps[1] += values[a] != l->unknown[g->sites[a]];
+        l->sites.slopes->stamp += values[a] != l->unknown[g->sites[a]];
         wp_sites_step(&l->sites, g->columns[a], values[a] - l->unknown[g->sites[a]]);
         l->unknown[g->sites[a]] = values[a];
     }

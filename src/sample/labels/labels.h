@@ -11,11 +11,16 @@
 
 enum { WP_MAX_GROUP = 10, WP_MOST_CONTOUR_TAPS = 7, WP_MEMO_SIZE = 1 << 12 };
 
-/* A product that holds for as long as `stamp` is the current one. */
 typedef struct {
     uint64_t stamp, sites;
     double value;
 } wp_memo;
+
+/* Products by pair of sites. A memo holds for as long as it has the table's stamp. */
+typedef struct {
+    uint64_t stamp;
+    wp_memo memos[WP_MEMO_SIZE];
+} wp_memos;
 
 /* The data's terms as one Gaussian in the rows: pull = weights (target - A x). */
 typedef struct {
@@ -23,9 +28,8 @@ typedef struct {
     wp_stretch *room;          /* for WP_MAX_GROUP columns */
     float *weights, *pull;
 
-    /* Groups overlap, so their columns' products with each other, and then with the pull, are remembered. */
-    wp_memo (*memos)[WP_MEMO_SIZE];
-    uint64_t stamps[2];
+    /* Groups overlap, so their columns' products with each other and with the pull are remembered. */
+    wp_memos *grams, *slopes;
 } wp_sites;
 
 typedef struct {
@@ -49,7 +53,9 @@ typedef struct {
     size_t since_mark;      /* this many sweeps ago */
     const float *roughness; /* the spectrum of the squared gradient, for potts.c; may be NULL */
     float *staging;
-    float *precision, *offset, *rows[3]; /* the back end's */
+
+    /* The back end's. The first two are the prior's Gaussian, and the rest scratch of the length of the data's rows. */
+    float *precision, *offset, *predicted, *change, *spare;
 } wp_labels;
 
 static inline double *wp_prior_keys(wp_chain *chain) {
@@ -104,8 +110,8 @@ void wp_classes_sum(wp_labels *labels);
 /* Draws the keys that are WP_MOVED, given the values and the labels. */
 void wp_classes_draw(wp_chain *chain);
 
-/* Minus the log density of the keys and of values with these sums, per unit of a mean and of any other key's logarithm.
- */
+/* Minus the log density of the keys and of values with these sums. It is per unit of a mean, and of any other key's
+ * logarithm. */
 double wp_classes_energy(wp_chain *chain, const wp_class_sums *sums);
 
 /* The classes take their turns at random, so that no move depends on their numbers and renumbering them is exact. */

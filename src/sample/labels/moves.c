@@ -5,8 +5,8 @@
  *   - Every other one is sampled site by site.
  *
  * Single sites also help the plain laws that have a barrier or a pole at 0, which trajectories cross poorly. */
-#include "sample/labels/labels.h"
 #include "sample/moves.h"
+#include "sample/labels/labels.h"
 
 static const wp_column_limits NEEDED = {0x1p32, 0x1p29, 0x1p26}, WORTH_HAVING = {0x1p27, 0x1p26, 0x1p24};
 
@@ -30,8 +30,9 @@ static bool start_sites(wp_scope *scope, wp_chain *chain) {
                          l->problem.terms[1].transform.name, l->problem.terms[1].transform.name);
     sites->room = WP_NEW(scope, wp_stretch, WP_MAX_GROUP * wp_columns_room(sites->columns));
     sites->weights = WP_NEW(scope, float, model->op->rows);
-    sites->memos = wp_allocate(scope, 2, sizeof *sites->memos);
     sites->pull = WP_NEW(scope, float, model->op->rows);
+    sites->grams = WP_NEW(scope, wp_memos, 1);
+    sites->slopes = WP_NEW(scope, wp_memos, 1);
     return wp_scope_ok(scope);
 }
 
@@ -64,15 +65,19 @@ static bool start(wp_scope *scope, wp_chain *chain) {
     wp_labels *l = chain->hidden = WP_NEW(scope, wp_labels, 1);
     if (!l)
         return false;
-    *l = (wp_labels){
-        hidden,          *problem, on_unknown(term), hidden && !wp_hidden_law_gaussian(hidden), .count = term->op->rows,
-        .widths = {1, 1}};
+    *l = (wp_labels){.hidden = hidden,
+                     .problem = *problem,
+                     .on_unknown = on_unknown(term),
+                     .alone = hidden && !wp_hidden_law_gaussian(hidden),
+                     .count = term->op->rows,
+                     .widths = {1, 1}};
     l->unknown = WP_NEW(scope, double, problem->size);
     l->values = l->on_unknown ? l->unknown : WP_NEW(scope, double, l->count);
     l->labels = WP_NEW(scope, uint8_t, l->count);
     l->staging = WP_NEW(scope, float, wp_max_size(l->count, 2 * problem->size));
-    for (size_t i = 0; i < WP_COUNT(l->rows); i++)
-        l->rows[i] = wp_array_new(scope, &chain->stream, problem->model.op->rows);
+    l->predicted = wp_array_new(scope, &chain->stream, problem->model.op->rows);
+    l->change = wp_array_new(scope, &chain->stream, problem->model.op->rows);
+    l->spare = wp_array_new(scope, &chain->stream, problem->model.op->rows);
     if (hidden)
         start_labels(scope, chain);
     l->law = wp_labels_law(chain);

@@ -7,7 +7,7 @@ void wp_sites_condition(wp_chain *chain) {
     wp_labels *l = chain->hidden;
     const wp_stream *stream = &chain->stream;
     const wp_operator *op = l->problem.model.op;
-    float *predicted = l->rows[0], *weights = l->rows[1], *pull = l->rows[2], *miss = chain->space.work;
+    float *predicted = l->predicted, *weights = l->change, *pull = l->spare, *miss = chain->space.work;
     op->forward(op, stream, chain->x, predicted, chain->space.work);
     wp_fill(stream, op->rows, 0, weights);
     wp_fill(stream, op->rows, 0, pull);
@@ -27,8 +27,8 @@ void wp_sites_condition(wp_chain *chain) {
     }
     stream->backend->download(stream, l->sites.weights, weights, op->rows * sizeof *weights);
     stream->backend->download(stream, l->sites.pull, pull, op->rows * sizeof *pull);
-    l->sites.stamps[0]++;
-    l->sites.stamps[1]++;
+    l->sites.grams->stamp++;
+    l->sites.slopes->stamp++;
 }
 
 wp_evidence wp_sites_evidence(const wp_sites *sites, wp_column column) {
