@@ -23,6 +23,7 @@ typedef struct wp_setup {
     wp_axes data_axes, result_axes;
     wp_layout result;
     const char *method; /* the one to use if none is named; NULL for the usual one */
+    double model_bytes; /* what a plane's model holds besides the usual arrays */
     void *state;
     /* If not NULL, looks over a plane's estimate of the unknown, which is on the host in the user's units. */
     bool (*review)(struct wp_setup *setup, const float *estimate);

@@ -21,5 +21,5 @@ extern const wp_move wp_flow_move;
 /* Sums the edge and outlier maps. */
 extern const wp_move wp_map_move;
 
-/* Changes the ensemble's list of the ordinary moves, if the problem needs those of hidden.c. */
+/* Changes the ensemble's list of the ordinary moves, if the problem needs those of labels/moves.c. */
 bool wp_choose_hidden_moves(wp_error *error, wp_ensemble *ensemble);

@@ -135,8 +135,9 @@ static bool choose_side(const wp_setup *setup, scan *s, double field) {
                *side, hertz, s->rig.speed / hertz, least, fmin(usual, MOST_SIDE));
 }
 
-static bool check_memory(const wp_setup *setup, const wp_experiment *e) {
-    const double needed = wp_scattering_bytes(e, setup->stream->threads);
+/* A simulation has no other check. */
+static bool check_memory(const wp_setup *setup) {
+    const double needed = setup->model_bytes;
     const double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return needed < present / 2 ||
            wp_refuse(setup->scope->error,
@@ -235,7 +236,8 @@ static bool plan(wp_setup *setup) {
     setup->review = review;
     describe(setup, s);
     choose_method(setup, &s->experiment);
-    return check_memory(setup, &s->experiment);
+    setup->model_bytes = wp_scattering_bytes(&s->experiment, setup->stream->threads);
+    return check_memory(setup);
 }
 
 static bool make_model(wp_scope *scope, wp_setup *setup, const wp_region *place, wp_model *model) {
