@@ -1,6 +1,7 @@
 #include "approximate/spread.h"
 
 #include "approximate/smoothing.h"
+#include "backend/tasks.h"
 #include "optimise/minimiser.h"
 #include "optimise/terms.h"
 #include "sample/direct.h"
@@ -9,6 +10,20 @@ enum { LEAST_DRAWS = 10, MOST_DRAWS = 512, DRAWN_VALUES = 1 << 19, MOST_STEPS = 
 
 /* Of a solve's first residual. */
 static const double ROUGH = 0.03, CLOSE = 0.01;
+
+static bool add_rooms(wp_scope *scope, wp_spread *s) {
+    const wp_stream *stream = s->space.stream;
+    const size_t n = s->problem.size;
+    s->room_count = wp_solves_at_once(stream, n);
+    if (!(s->rooms = WP_NEW(scope, wp_draw_room, s->room_count)))
+        return false;
+    s->rooms[0] = (wp_draw_room){s->deviation, s->residual, s->work, .term_work = s->space.work};
+    wp_workspace space;
+    for (size_t i = 1; i < s->room_count && wp_workspace_init(scope, &space, &s->problem, stream); i++)
+        s->rooms[i] = (wp_draw_room){wp_array_new(scope, stream, n), wp_array_new(scope, stream, n),
+                                     wp_array_new(scope, stream, wp_cg_work(n)), .term_work = space.work};
+    return wp_scope_ok(scope);
+}
 
 bool wp_spread_init(wp_scope *scope, wp_spread *s, wp_gaussian *source, const float *centre, wp_random random) {
     const wp_stream *stream = source->space->stream;
@@ -24,10 +39,11 @@ bool wp_spread_init(wp_scope *scope, wp_spread *s, wp_gaussian *source, const fl
                      .squares = {wp_array_new(scope, stream, n), wp_array_new(scope, stream, n)}};
     s->space.problem = &s->problem;
     /* Any law will do that has weights of its own. */
-    if (wp_problem_bounded(&s->problem))
-        return wp_append_identity(scope, stream, &s->problem, wp_builtin_law("laplace")) &&
-               wp_gaussian_init(scope, &s->gaussian, &s->space);
-    return wp_scope_ok(scope);
+    if (wp_problem_bounded(&s->problem) &&
+        !(wp_append_identity(scope, stream, &s->problem, wp_builtin_law("laplace")) &&
+          wp_gaussian_init(scope, &s->gaussian, &s->space)))
+        return false;
+    return add_rooms(scope, s);
 }
 
 static void weigh_bounds(wp_spread *s) {
@@ -62,20 +78,57 @@ void wp_spread_update(wp_spread *s, bool ready) {
         s->gaussian.terms[j].offset = NULL;
 }
 
-static void solve(wp_spread *s, wp_random *random, double accuracy) {
-    const wp_linear_system system = wp_gaussian_system(&s->gaussian);
-    wp_fill(s->space.stream, system.size, 0, s->deviation);
-    wp_gaussian_residual(&s->gaussian, s->deviation, random, s->residual);
-    const wp_cg_limits limits = {0, accuracy, MOST_STEPS};
-    const wp_cg_report report =
-        wp_conjugate_gradient(s->space.stream, &system, limits, s->residual, s->deviation, s->work);
-    s->cut_short |= accuracy < ROUGH && !report.converged;
+typedef struct {
+    const wp_spread *spread;
+    wp_random random;
+    size_t count;
+    double accuracy;
+} batch;
+
+/* The last draw goes to the first room, however many there are. */
+static wp_draw_room *room_of(const batch *b, size_t draw) {
+    return &b->spread->rooms[b->count - 1 - draw];
 }
 
-void wp_spread_draw(wp_spread *s, bool counted) {
-    solve(s, &s->random, counted ? CLOSE : ROUGH);
-    if (counted)
-        wp_add_product(s->space.stream, s->problem.size, 1, s->deviation, s->deviation, s->squares[s->count++ % 2]);
+static void solve_one(const void *context, const wp_stream *stream, size_t draw, size_t worker) {
+    (void)worker;
+    const batch *b = context;
+    wp_draw_room *room = room_of(b, draw);
+    wp_gaussian gaussian = b->spread->gaussian;
+    wp_workspace space = *gaussian.space;
+    space.stream = stream;
+    space.work = room->term_work;
+    gaussian.space = &space;
+    wp_random random = b->random;
+    random.use += (uint32_t)(draw * space.problem->term_count);
+    const wp_linear_system system = wp_gaussian_system(&gaussian);
+    wp_fill(stream, system.size, 0, room->deviation);
+    wp_gaussian_residual(&gaussian, room->deviation, &random, room->residual);
+    const wp_cg_limits limits = {0, b->accuracy, MOST_STEPS};
+    room->converged =
+        wp_conjugate_gradient(stream, &system, limits, room->residual, room->deviation, room->cg_work).converged;
+}
+
+static batch solve(wp_spread *s, wp_random *random, size_t count, double accuracy) {
+    const batch b = {s, *random, count, accuracy};
+    wp_run_long_tasks(s->space.stream, count, count, solve_one, &b);
+    random->use += (uint32_t)(count * s->problem.term_count);
+    for (size_t draw = 0; draw < count; draw++)
+        s->cut_short |= accuracy < ROUGH && !room_of(&b, draw)->converged;
+    return b;
+}
+
+void wp_spread_draw(wp_spread *s, size_t count, bool counted, wp_draw_visitor *visit, void *context) {
+    for (size_t done = 0; done < count; done += s->room_count) {
+        const batch b = solve(s, &s->random, wp_min_size(count - done, s->room_count), counted ? CLOSE : ROUGH);
+        for (size_t draw = 0; draw < b.count; draw++) {
+            const float *deviation = room_of(&b, draw)->deviation;
+            if (counted)
+                wp_add_product(s->space.stream, s->problem.size, 1, deviation, deviation, s->squares[s->count++ % 2]);
+            if (visit)
+                visit(context, deviation);
+        }
+    }
 }
 
 /* In a large image neighbours make up for few draws. A small problem can afford many. */
@@ -87,7 +140,7 @@ size_t wp_spread_goal(const wp_problem *problem, const wp_settings *settings) {
 
 static void draw_whole(void *context, wp_random *random, float *x) {
     wp_spread *s = context;
-    solve(s, random, CLOSE / 10);
+    solve(s, random, 1, CLOSE / 10);
     wp_combine(s->space.stream, s->problem.size, 1, s->centre, 1, s->deviation, x);
 }
 
@@ -96,7 +149,8 @@ bool wp_spread_report(wp_scope *scope, wp_spread *s, const wp_request *request, 
     const size_t goal = wp_spread_goal(&s->problem, request->settings);
     while ((s->count < goal || s->count % 2) && !wp_monitor_stopped(stream->monitor)) {
         wp_monitor_update(stream->monitor, "error bars", (double)s->count / (double)goal, -1);
-        wp_spread_draw(s, true);
+        const size_t missing = wp_max_size(goal, wp_round_up(s->count, 2)) - s->count;
+        wp_spread_draw(s, wp_min_size(missing, s->room_count), true, NULL, NULL);
     }
     /* The last draw was cut short, so the result so far is the centre alone. */
     if (request->wraps_up && wp_monitor_stopped(stream->monitor))

@@ -6,6 +6,12 @@
 #include "problem/gaussian.h"
 #include "problem/method.h"
 
+/* Room for one draw. */
+typedef struct {
+    float *deviation, *residual, *cg_work, *term_work;
+    bool converged;
+} wp_draw_room;
+
 typedef struct {
     wp_gaussian *source;
     const float *centre;
@@ -15,6 +21,8 @@ typedef struct {
     wp_random random;
     float *deviation; /* the last draw, less the centre */
     float *residual, *work;
+    wp_draw_room *rooms; /* for draws that are solved for at once; the first has the three arrays above */
+    size_t room_count;
     float *squares[2]; /* sums over the odd and the even draws */
     size_t count;
     bool cut_short;
@@ -26,8 +34,10 @@ bool wp_spread_init(wp_scope *scope, wp_spread *spread, wp_gaussian *source, con
  * preconditioner fits them. */
 void wp_spread_update(wp_spread *spread, bool ready);
 
-/* Draws `deviation`. A counted draw is solved for more closely, and goes into the error bars. */
-void wp_spread_draw(wp_spread *spread, bool counted);
+/* Takes some draws, and shows each one's deviation to `visit`, in order, unless that is NULL. A counted draw is solved
+ * for more closely, and goes into the error bars. */
+typedef void wp_draw_visitor(void *context, const float *deviation);
+void wp_spread_draw(wp_spread *spread, size_t count, bool counted, wp_draw_visitor *visit, void *context);
 
 /* How many counted draws the error bars should have. */
 size_t wp_spread_goal(const wp_problem *problem, const wp_settings *settings);

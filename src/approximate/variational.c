@@ -103,31 +103,44 @@ static bool move_mean(wp_variational *v, double accuracy, size_t most_steps) {
     return converged;
 }
 
-/* The traces add up to the number of unknowns, which takes out much of the draws' noise and their solves' shortfall. */
-static void measure_variances(wp_variational *v, double newest, bool counted) {
+typedef struct {
+    wp_variational *v;
+    double weight; /* of one draw in the variances */
+} measuring;
+
+static void measure_draw(void *context, const float *deviation) {
+    const measuring *m = context;
+    wp_variational *v = m->v;
     const wp_stream *stream = v->space.stream;
     const wp_spread *spread = &v->spread;
-    const size_t draws = wp_draws_per_round(&spread->problem);
-    double total = 0;
-    memset(v->traces, 0, sizeof v->traces);
-    for (size_t draw = 0; draw < draws; draw++) {
-        wp_spread_draw(&v->spread, counted);
-        for (size_t j = 0; j < spread->problem.term_count; j++) {
-            const wp_operator *op = spread->problem.terms[j].op;
-            wp_pointwise job = wp_quadratic_job(&spread->space, j, spread->gaussian.terms[j].precision);
-            job.offset = NULL;
-            op->forward(op, stream, spread->deviation, v->rows, v->space.work);
-            const double energy = stream->backend->pointwise(stream, &job, job.part_size, v->rows);
-            v->traces[j] += energy;
-            total += energy;
-            if (v->variances[j] && draw == 0)
-                wp_scale(stream, op->rows, 1 - newest, v->variances[j], v->variances[j]);
-            if (v->variances[j])
-                wp_add_product(stream, op->rows, newest / (double)draws, v->rows, v->rows, v->variances[j]);
-        }
+    for (size_t j = 0; j < spread->problem.term_count; j++) {
+        const wp_operator *op = spread->problem.terms[j].op;
+        wp_pointwise job = wp_quadratic_job(&spread->space, j, spread->gaussian.terms[j].precision);
+        job.offset = NULL;
+        op->forward(op, stream, deviation, v->rows, v->space.work);
+        v->traces[j] += stream->backend->pointwise(stream, &job, job.part_size, v->rows);
+        if (v->variances[j])
+            wp_add_product(stream, op->rows, m->weight, v->rows, v->rows, v->variances[j]);
     }
-    for (size_t j = 0; j < spread->problem.term_count; j++)
-        v->traces[j] *= (double)spread->problem.size / (total + WP_TINY);
+}
+
+/* The traces add up to the number of unknowns, which takes out much of the draws' noise and their solves' shortfall. */
+static void measure_variances(wp_variational *v, double newest, bool counted) {
+    const wp_problem *problem = &v->spread.problem;
+    /* Error bars that want many draws take them in pairs, which two threads can share. */
+    const bool paired = counted && v->goal >= 2 * (size_t)AVERAGED_ROUNDS;
+    const size_t draws = wp_round_up(wp_draws_per_round(problem), paired ? 2 : 1);
+    for (size_t j = 0; j < problem->term_count; j++) {
+        v->traces[j] = 0;
+        if (v->variances[j])
+            wp_scale(v->space.stream, problem->terms[j].op->rows, 1 - newest, v->variances[j], v->variances[j]);
+    }
+    wp_spread_draw(&v->spread, draws, counted, measure_draw, &(measuring){v, newest / (double)draws});
+    double total = WP_TINY;
+    for (size_t j = 0; j < problem->term_count; j++)
+        total += v->traces[j];
+    for (size_t j = 0; j < problem->term_count; j++)
+        v->traces[j] *= (double)problem->size / total;
 }
 
 /* Returns whether it changed little. */
@@ -170,7 +183,7 @@ wp_variational *wp_variational_fit(wp_scope *scope, const wp_problem *problem, c
         wp_monitor_update(monitor, "fitting", 0, -1);
         v->converged = wp_variational_round(v);
     }
-    const size_t goal = error_bars ? wp_spread_goal(problem, request->settings) : 0;
+    const size_t goal = v->goal = error_bars ? wp_spread_goal(problem, request->settings) : 0;
     for (size_t k = 0; iterates && (k < AVERAGED_ROUNDS || v->spread.count < goal) && !wp_monitor_stopped(monitor);
          k++) {
         wp_monitor_update(monitor, "averaging", goal ? (double)v->spread.count / (double)goal : 0, -1);

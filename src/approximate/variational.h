@@ -26,7 +26,7 @@ typedef struct {
     float *variances[WP_MAX_TERMS]; /* of A x, averaged over the last rounds; NULL for a term that needs none */
     double traces[WP_MAX_TERMS];    /* each term's share of the trace of Q inverse(Q), in this round */
     wp_course courses[WP_MAX_PARAMETERS];
-    size_t rounds;
+    size_t rounds, goal; /* so far; and the draws that the error bars should have */
     bool converged;
 } wp_variational;
 

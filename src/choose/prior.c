@@ -1,5 +1,6 @@
 #include "choose/prior.h"
 
+#include "backend/tasks.h"
 #include "choose/activity.h"
 #include "choose/held_out.h"
 
@@ -84,21 +85,63 @@ static bool takes_part(const wp_problem *problem, const contest *c, size_t k) {
            (keeps_local_scales(problem, &kinds[k]) || !wp_problem_bounded(problem));
 }
 
+/* The kinds from `first` on, each learned on one fold's training data. */
+typedef struct {
+    const wp_held_out *held;
+    const float *guess;
+    size_t first, count;
+    float *means[KINDS], *weights[KINDS];
+    wp_error *errors;
+    double *informed;
+} heat;
+
+/* The later kinds take longest, so workers start on them. Tiles are given the last kind's numbers, so a survey keeps
+ * the order. */
+static void run_kind(const void *context, const wp_stream *stream, size_t index, size_t worker) {
+    (void)worker;
+    const heat *h = context;
+    const wp_problem *training = &h->held->training;
+    const size_t k = h->first + (training->model.shared ? index : h->count - 1 - index);
+    wp_copy(stream, training->size, h->guess, h->means[k]);
+    learn(&h->errors[k], stream, training, &kinds[k], h->means[k], h->weights[k], k ? &(double){0} : h->informed);
+}
+
+static bool run_heat(wp_error *error, const wp_stream *stream, const heat *h) {
+    const wp_problem *training = &h->held->training;
+    wp_run_long_tasks(stream, training->model.shared ? 1 : wp_solves_at_once(stream, training->size), h->count,
+                      run_kind, h);
+    for (size_t k = h->first; k < h->first + h->count; k++)
+        if (h->errors[k].status != WP_OK)
+            wp_error_record(error, h->errors[k].status, "%s", h->errors[k].message);
+    return error->status == WP_OK;
+}
+
+static size_t count_entrants(const wp_problem *problem, const contest *c) {
+    size_t count = 0;
+    while (count < KINDS && takes_part(problem, c, count))
+        count++;
+    return count;
+}
+
 static bool run_fold(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, int fold, const float *guess,
                      contest *c) {
     const size_t rows = problem->model.op->rows;
-    float *weights = wp_array_new(scope, stream, problem->grid_size), *losses = wp_array_new(scope, stream, rows);
-    float *spare = fold ? wp_array_new(scope, stream, problem->size) : NULL;
+    float *losses = wp_array_new(scope, stream, rows);
     wp_held_out held;
-    if (!wp_hold_out(scope, stream, problem, fold, &held))
+    heat h = {&held, guess, 0, count_entrants(problem, c), .errors = WP_NEW(scope, wp_error, KINDS), &c->informed};
+    for (size_t k = 0; k < KINDS; k++) {
+        h.means[k] = fold ? wp_array_new(scope, stream, problem->size) : c->means[k];
+        h.weights[k] = wp_array_new(scope, stream, problem->grid_size);
+    }
+    if (!wp_hold_out(scope, stream, problem, fold, &held) || !run_heat(scope->error, stream, &h))
         return false;
-    for (size_t k = 0; k < KINDS && takes_part(problem, c, k); k++) {
-        float *mean = fold ? spare : c->means[k];
-        wp_copy(stream, problem->size, guess, mean);
-        if (!learn(scope->error, stream, &held.training, &kinds[k], mean, weights, k ? &(double){0} : &c->informed))
-            return false;
-        c->sparse |= k == 0 && fold == 0 && unevenness(stream, problem->grid_size, weights, held.space.work) > UNEVEN;
-        wp_held_out_losses(&held, mean, losses);
+    c->sparse |= fold == 0 && unevenness(stream, problem->grid_size, h.weights[0], held.space.work) > UNEVEN;
+    h.first = h.count;
+    h.count = count_entrants(problem, c) - h.first;
+    if (!run_heat(scope->error, stream, &h))
+        return false;
+    for (size_t k = 0; k < h.first + h.count; k++) {
+        wp_held_out_losses(&held, h.means[k], losses);
         wp_add(stream, rows, 1, losses, c->losses[k]);
     }
     c->count += held.count;
@@ -122,7 +165,7 @@ static const scene_kind *compare(wp_scope *scope, const wp_problem *problem, con
         return NULL;
     size_t winner = 0;
     double best_margin = 0;
-    for (size_t k = 1; k < KINDS && takes_part(problem, &c, k); k++) {
+    for (size_t k = 1; k < count_entrants(problem, &c); k++) {
         const wp_estimate gain = wp_mean_gain(stream, rows, c.count, c.losses[0], c.losses[k]);
         const double margin = gain.mean - kinds[k].doubt * gain.std - kinds[k].handicap * c.informed;
         winner = margin > best_margin ? k : winner;

@@ -2,6 +2,7 @@
  *
  * Chains only meet between rounds, so where and when each one takes its sweeps changes no bit. Every member of a team
  * holds all the chains, moves its own, and is sent the others whenever the work pauses. */
+#include "backend/tasks.h"
 #include "sample/chain.h"
 
 /* A sweep that is slower than this is abandoned on an interruption, and undone. A quicker one is finished. */
@@ -86,11 +87,12 @@ static bool save_is_due(const wp_ensemble *ensemble) {
 }
 
 /* The chain that is furthest behind goes next. */
-static void *work_shift(void *argument) {
-    const shift *s = argument;
+static void work_shift(const void *shifts, const wp_stream *stream, size_t index, size_t worker) {
+    (void)worker;
+    const shift *s = (const shift *)shifts + index;
     wp_ensemble *ensemble = s->ensemble;
     const size_t stride = wp_ensemble_workers(ensemble) * team_size(ensemble);
-    while (!wp_monitor_asked(ensemble->request->stream->monitor)) {
+    while (!wp_monitor_asked(stream->monitor)) {
         wp_chain *next = NULL;
         for (size_t c = s->first; c < ensemble->options.chains; c += stride)
             if (ensemble->chains[c].sweep < (next ? next->sweep : ensemble->goal))
@@ -100,26 +102,6 @@ static void *work_shift(void *argument) {
         if (!next || save_is_due(ensemble))
             break;
     }
-    return NULL;
-}
-
-static void *work_shift_apart(void *argument) {
-    work_shift(argument);
-    wp_dismiss_helpers();
-    return NULL;
-}
-
-/* Chains get threads of their own, so that each can lead helpers for its kernels. */
-static void work(shift *shifts, size_t workers) {
-    pthread_t threads[WP_MAX_CHAINS];
-    bool started[WP_MAX_CHAINS];
-    for (size_t w = 0; w < workers; w++)
-        started[w] = w > 0 && pthread_create(&threads[w], NULL, work_shift_apart, &shifts[w]) == 0;
-    for (size_t w = 0; w < workers; w++)
-        if (started[w])
-            wp_monitor_join(shifts->ensemble->request->stream->monitor, threads[w]);
-        else
-            work_shift(&shifts[w]);
 }
 
 static turn take_stock(wp_ensemble *ensemble, wp_monitor *monitor) {
@@ -166,7 +148,7 @@ static bool run(wp_scope *scope, wp_monitor *monitor, shift plan) {
             return false;
     }
     for (;;) {
-        work(shifts, workers);
+        wp_run_long_tasks(ensemble->request->stream, workers, workers, work_shift, shifts);
         const turn next = take_stock(ensemble, monitor);
         if (next > SAVE || (next == SAVE && keeper && !keeper->save(keeper, wp_ensemble_keep, ensemble)))
             return false;

@@ -132,6 +132,18 @@ def test_overwriting_spares_the_input(command):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "options", [{"method": "vb"}, {"method": "laplace", "positive": True, "prior": "huber:gradient"}]
+)
+def test_solves_that_run_side_by_side_change_no_bit(command, rng, options):
+    data = np.kron(rng.random((3, 3)), np.full((9, 9), 50)) + rng.normal(size=(27, 27))
+    first, *others = (command("deconv", data, psf=PSF, threads=threads, draws=14, **options) for threads in (1, 2, 3))
+    for other in others:
+        np.testing.assert_array_equal(first.estimate, other.estimate)
+        np.testing.assert_array_equal(first.std, other.std)
+
+
+@pytest.mark.slow
 def test_threads_do_not_change_the_bits(command, rng):
     data = np.kron(rng.random((20, 20)), np.full((13, 13), 50)) + rng.normal(size=(260, 260))
     options = {"psf": PSF, "prior": "tv", "noise": "gaussian", "warmup": 2, "draws": 2, "cg_steps": 5, "status": (3,)}
