@@ -1,5 +1,4 @@
 /* The list of instruments, and the choice among them. */
-#include "operator/user_model.h"
 #include "run/job.h"
 
 const wp_instrument *wp_instrument_at(size_t index) {
@@ -8,7 +7,7 @@ const wp_instrument *wp_instrument_at(size_t index) {
 }
 
 /* Later instruments are the more particular: sim has a PSF too. */
-const wp_instrument *wp_instrument_meant(const wp_settings *settings) {
+static const wp_instrument *instrument_meant(const wp_settings *settings) {
     const wp_instrument *chosen = settings->user_operator ? &wp_linear : &wp_deconv;
     for (size_t i = 0; wp_instrument_at(i); i++)
         if (wp_setting_given(settings, wp_instrument_at(i)->telltale))
@@ -42,7 +41,7 @@ static void refuse_foreign(wp_job *job, const wp_settings *given, const wp_instr
 }
 
 const wp_instrument *wp_choose_instrument(wp_job *job) {
-    const wp_instrument *chosen = wp_instrument_meant(&job->settings);
+    const wp_instrument *chosen = instrument_meant(&job->settings);
     const wp_settings all = job->settings;
     wp_settings *own = &job->settings;
     own->table_count = 0;
@@ -60,18 +59,4 @@ const wp_instrument *wp_choose_instrument(wp_job *job) {
             wp_settings_set_array(&job->scope, own, name, given->values, &given->shape);
     }
     return wp_scope_ok(&job->scope) ? chosen : NULL;
-}
-
-wp_status wp_job_set_model(wp_job *job, const wp_user_model *model) {
-    if (!job || job->error.status != WP_OK || job->ran)
-        return job ? job->error.status : WP_FAILED;
-    if (!wp_settings_declares(&job->settings, "matrix")) {
-        wp_refuse(&job->error, "%s takes no model of your own; use the command linear", job->settings.command);
-    } else if (!model || !model->value || !model->jacobian || !model->adjoint || !model->rows || !model->columns) {
-        wp_refuse(&job->error, "the model is incomplete; give its rows, its columns and all three callbacks");
-    } else {
-        const wp_user_nonlinear user = {{model->rows, model->columns, .thread_safe = model->thread_safe}, *model};
-        job->settings.user_operator = wp_duplicate(&job->scope, &user, sizeof user);
-    }
-    return job->error.status;
 }

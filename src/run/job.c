@@ -7,6 +7,7 @@
 
 #include "device/device.h"
 #include "instrument/space.h"
+#include "operator/user_model.h"
 #include "run/budget.h"
 
 /* Of summary.json and the folder that it describes. */
@@ -77,6 +78,20 @@ wp_status wp_job_set_operator(wp_job *job, const wp_user_operator *model) {
         wp_refuse(&job->error, "the operator is incomplete; give its rows, its columns and both callbacks");
     else
         job->settings.user_operator = wp_duplicate(&job->scope, model, sizeof *model);
+    return status_of(job);
+}
+
+wp_status wp_job_set_model(wp_job *job, const wp_user_model *model) {
+    if (!is_open(job))
+        return status_of(job);
+    if (!wp_settings_declares(&job->settings, "matrix")) {
+        wp_refuse(&job->error, "%s takes no model of your own; use the command linear", job->settings.command);
+    } else if (!model || !model->value || !model->jacobian || !model->adjoint || !model->rows || !model->columns) {
+        wp_refuse(&job->error, "the model is incomplete; give its rows, its columns and all three callbacks");
+    } else {
+        const wp_user_nonlinear user = {{model->rows, model->columns, .thread_safe = model->thread_safe}, *model};
+        job->settings.user_operator = wp_duplicate(&job->scope, &user, sizeof user);
+    }
     return status_of(job);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "instrument/instrument.h"
+#include "run/methods.h"
 #include "run/ranks.h"
 #include "run/results/outputs.h"
 
@@ -38,18 +39,10 @@ struct wp_job {
 
 /* Each gives its items in turn, then NULL or false. */
 const wp_instrument *wp_instrument_at(size_t index);
-const wp_method *wp_method_at(size_t index);
 bool wp_task_at(size_t index, wp_task *task);
 
-/* Whether the method heeds this option of a method. */
-bool wp_method_reads(const wp_method *method, const char *option);
-bool wp_method_takes_nonlinear(const wp_method *method);
-
-/* For commands that serve any instrument: the one that the options given point to. */
-const wp_instrument *wp_instrument_meant(const wp_settings *settings);
-
-/* The same, once the options are all in: those of the other instruments are refused, and a name that they share takes
- * its meaning from this one. NULL on failure. */
+/* For commands that serve any instrument: the one that the options given point to. Those of the other instruments are
+ * refused, and a name that they share takes its meaning from this one. NULL on failure. */
 const wp_instrument *wp_choose_instrument(wp_job *job);
 
 extern const wp_task wp_compare_task, wp_simulate_task, wp_psf_task, wp_demo_task;

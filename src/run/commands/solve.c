@@ -1,9 +1,7 @@
 /* A solving command: check what is asked, plan the work, and have it done. */
-#include "approximate/methods.h"
 #include "run/budget.h"
 #include "run/pieces/solving.h"
 #include "run/results/coefficients.h"
-#include "sample/sampler.h"
 
 /* What --time leaves for writing: a share of itself, and a second for so many bytes. */
 static const double SPARE_SHARE = 0.03, WRITTEN_IN_A_SECOND = 3e8;
@@ -31,25 +29,6 @@ void wp_declare_solve(wp_settings *settings, const wp_instrument *instrument) {
         wp_settings_declare(settings, wp_method_at(i)->options);
 }
 
-const char *wp_method_obstacle(const wp_method *method, const wp_problem *problem) {
-    if (wp_problem_nonlinear(problem) && !wp_method_takes_nonlinear(method))
-        return "the model is not linear";
-    if (method != &wp_sample_method && method->needs_priors && wp_problem_any(problem, WP_LAW_HIDDEN))
-        return "a prior with hidden labels has to be sampled";
-    if (problem->synthesis && (method == &wp_vb_method || method == &wp_laplace_method))
-        return "its error bars would be those of the coefficients, and not of the result";
-    return method->obstacle ? method->obstacle(problem) : NULL;
-}
-
-const char *wp_method_names(wp_scope *scope, const wp_problem *problem) {
-    const char *names = "";
-    const wp_method *method;
-    for (size_t i = 0; names && (method = wp_method_at(i)); i++)
-        if (!problem || !wp_method_obstacle(method, problem))
-            names = wp_format(scope, "%s%s%s", names, *names ? ", " : "", method->name);
-    return names ? names : "";
-}
-
 static bool find_method(wp_job *job, const wp_method **method) {
     const bool implied = job->setup.method && !wp_setting_given(&job->settings, "method");
     const char *name = implied ? job->setup.method : wp_setting_text(&job->settings, "method");
@@ -70,25 +49,6 @@ static bool check_draws(wp_job *job, size_t planes) {
            wp_refuse(&job->error, "--save-draws needs as many draws of each of the %zu planes; add --draws N", planes);
 }
 
-/* An option that the method never reads would silently do nothing. It is only noted, so that one set of options can
- * serve several methods; but given to the sampler, it more likely means that --method was forgotten. */
-static bool check_options(wp_job *job, const wp_method *method) {
-    const bool draws = method == &wp_sample_method || method == &wp_vb_method || method == &wp_laplace_method;
-    if (!draws && wp_setting_given(&job->settings, "save-draws"))
-        return wp_refuse(&job->error, "--method %s takes no draws to save; use sample, vb or laplace", method->name);
-    const wp_method *other;
-    for (const wp_setting *setting = job->settings.first; setting; setting = setting->next)
-        for (size_t i = 0; !wp_method_reads(method, setting->option->name) && (other = wp_method_at(i)); i++) {
-            const char *name = setting->option->name;
-            if (wp_method_reads(other, name) && method == &wp_sample_method)
-                return wp_refuse(&job->error, "--%s means nothing to the sampler; leave it out, or add --method %s",
-                                 name, other->name);
-            if (wp_method_reads(other, name))
-                wp_note(&job->setup, "--%s means nothing to --method %s, and was left out", name, method->name);
-        }
-    return true;
-}
-
 /* A method without priors gets the one that costs least and fits any model. */
 static bool read_assumptions(wp_solving *s) {
     wp_job *job = s->job;
@@ -105,12 +65,13 @@ static bool plan(wp_solving *s) {
         return false;
     job->monitor.deadline = job->monitor.started + seconds;
     /* The instrument may imply another method. */
-    const bool planned =
-        find_method(job, &s->method) && read_assumptions(s) && wp_planes_open(job, job->task.instrument, &s->planes) &&
-        find_method(job, &s->method) && check_options(job, s->method) && check_draws(job, s->planes.count) &&
-        wp_dictionary_read(setup, &s->assumptions) && wp_outputs_check_format(&job->outputs, &setup->result) &&
-        wp_companion_open(setup, "regions", &setup->result.shape, setup->result_axes, &s->labels) &&
-        wp_plan_memory(s, &bytes);
+    const bool planned = find_method(job, &s->method) && read_assumptions(s) &&
+                         wp_planes_open(job, job->task.instrument, &s->planes) && find_method(job, &s->method) &&
+                         wp_method_check_options(s->method, setup) && check_draws(job, s->planes.count) &&
+                         wp_dictionary_read(setup, &s->assumptions) &&
+                         wp_outputs_check_format(&job->outputs, &setup->result) &&
+                         wp_companion_open(setup, "regions", &setup->result.shape, setup->result_axes, &s->labels) &&
+                         wp_plan_memory(s, &bytes);
     if (!planned && job->error.status == WP_INTERRUPTED && job->monitor.stop == WP_OK) {
         job->error = (wp_error){0};
         wp_refuse(&job->error, "--time ran out before there was any result; give more");

@@ -1,5 +1,4 @@
 /* Predicts a job's memory from its shapes, before anything large is allocated, and picks tiles that fit. */
-#include "approximate/methods.h"
 #include "instrument/ct/ct.h"
 #include "law/hidden.h"
 #include "optimise/methods.h"
@@ -16,7 +15,7 @@ static const double PROGRAM = 32e6, REPORT = 64e6, BATCH = 24e6;
 /* Larger tiles would save little of their overlap, and a larger survey would change nothing that shows. */
 static const double LARGEST_TILE[] = {0, 0x1p22, 0x1p22, 0x1p25}, LARGEST_SURVEY[] = {0, 0x1p18, 0x1p19, 0x1p22};
 
-/* In arrays of float32. They are upper bounds, which tests/long/test_memory.py holds against the measured peaks. */
+/* In arrays of float32. They are upper bounds, which tests/long/test_tiles.py holds against the measured peaks. */
 typedef struct {
     double unknowns, rows;
 } arrays;
@@ -92,7 +91,7 @@ static double other_bytes(const wp_solving *s, const wp_tiling *t) {
     const wp_job *job = s->job;
     const char *format = wp_setting_text(&job->settings, "format");
     const bool held = !job->outputs.folder || (format && (strcmp(format, "png") == 0 || strcmp(format, "csv") == 0));
-    const bool spread = s->method == &wp_sample_method || s->method == &wp_vb_method || s->method == &wp_laplace_method;
+    const bool spread = wp_method_draws(s->method);
     double values = held ? (double)wp_shape_size(&job->setup.result.shape) : 0, fades = 0;
     for (int axis = 0; axis < RANK && wp_tile_count(t) > 1; axis++)
         fades = fmax(fades, 2.0 * (double)(t->fade[axis] * wp_volume(t->length)) / (double)t->length[axis] /

@@ -40,12 +40,6 @@ static inline size_t wp_piece_index(const wp_solving *s, const wp_piece *piece) 
     return piece->plane * wp_parts_per_plane(s) + piece->part;
 }
 
-/* solve.c */
-
-/* The names of the methods that can solve the problem, or with NULL of all; and why one can't. */
-const char *wp_method_names(wp_scope *scope, const wp_problem *problem);
-const char *wp_method_obstacle(const wp_method *method, const wp_problem *problem);
-
 /* memory.c */
 
 /* Predicts the memory needed, and tiles the planes or refuses the job if there is not that much. Or, if the checkpoint
