@@ -131,11 +131,18 @@ bool wp_job_agree(wp_job *job) {
     return job->error.status == WP_OK;
 }
 
-bool wp_job_adopt(wp_job *job, json_t *summary) {
-    job->advice = json_string_value(json_object_get(summary, "advice"));
-    job->summary_text = wp_outputs_adopt(&job->outputs, summary);
+bool wp_job_adopt(wp_job *job) {
+    job->advice = json_string_value(json_object_get(job->outputs.earlier, "advice"));
+    job->summary_text = wp_outputs_adopt(&job->outputs);
     wp_monitor_notice(&job->monitor, "this run had already finished");
     return job->summary_text != NULL;
+}
+
+wp_source *wp_job_take_data(wp_job *job, wp_source *source) {
+    const char *axes = wp_setting_text(&job->settings, "axes");
+    if (source)
+        job->setup.data = *wp_source_layout(source);
+    return source && (!axes || wp_label_axes(&job->error, axes, &job->setup.data)) ? source : NULL;
 }
 
 wp_source *wp_job_open_data(wp_job *job) {
@@ -147,11 +154,7 @@ wp_source *wp_job_open_data(wp_job *job) {
     }
     const wp_table_options tables = {wp_setting_given(settings, "no-axis"),
                                      .columns = wp_setting_text(settings, "columns")};
-    wp_source *source = wp_open_setting(&job->run_scope, settings, "data", &tables);
-    const char *axes = wp_setting_text(settings, "axes");
-    if (source)
-        job->setup.data = *wp_source_layout(source);
-    return source && (!axes || wp_label_axes(&job->error, axes, &job->setup.data)) ? source : NULL;
+    return wp_job_take_data(job, wp_open_setting(&job->run_scope, settings, "data", &tables));
 }
 
 /* Ranks that are not bound to cores of their own share the machine's. */

@@ -60,7 +60,10 @@ static inline bool wp_job_leads(const wp_job *job) {
 bool wp_job_agree(wp_job *job);
 
 /* Takes the results that the folder already holds as the job's own. */
-bool wp_job_adopt(wp_job *job, json_t *summary);
+bool wp_job_adopt(wp_job *job);
 
-/* Opens "data" and sets the setup's layout from it. */
+/* Sets the setup's layout from a source and --axes. Returns the source, or NULL if that is NULL or is refused. */
+wp_source *wp_job_take_data(wp_job *job, wp_source *source);
+
+/* The same, for the option "data". */
 wp_source *wp_job_open_data(wp_job *job);

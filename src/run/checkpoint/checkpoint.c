@@ -12,7 +12,7 @@
 #include "run/checkpoint/identity.h"
 
 static const char *const kinds[] = {"result", "survey", "settled", "state", "final", "draws"};
-enum { KINDS = sizeof kinds / sizeof(char *) };
+enum { KINDS = WP_COUNT(kinds) };
 
 const char *wp_checkpoint_path(wp_scope *scope, const wp_checkpoint *checkpoint, size_t piece, wp_file_kind kind) {
     return wp_format(scope, "%s/%zu.%s", checkpoint->folder, piece, kinds[kind]);
@@ -70,8 +70,7 @@ static void clear(const wp_checkpoint *checkpoint) {
     rmdir(checkpoint->folder);
 }
 
-/* A finished run keeps only what extending it needs. Input that was refused has to change, so nothing of it is of use.
- */
+/* A finished run keeps only what extending it needs. Refused input has to change, so nothing of it is of use. */
 static void close_checkpoint(void *resource) {
     const wp_checkpoint *checkpoint = resource;
     const wp_job *job = checkpoint->job;
@@ -153,7 +152,7 @@ static bool resume(wp_checkpoint *checkpoint, json_t *summary, bool *done) {
                          "the run in %s can't be resumed: %s; give what it was started with, or start afresh with "
                          "--overwrite",
                          job->outputs.folder, difference);
-    *done = has_nothing_left(checkpoint, summary) && wp_job_adopt(job, summary);
+    *done = has_nothing_left(checkpoint, summary) && wp_job_adopt(job);
     checkpoint->resumed = record != NULL;
     if (record)
         json_object_update_missing(checkpoint->record, record);
@@ -167,7 +166,7 @@ wp_checkpoint *wp_checkpoint_open(wp_job *job, bool *done) {
     *done = false;
     if (!checkpoint || !checkpoint->folder)
         return checkpoint;
-    json_t *summary = wp_outputs_earlier(&job->outputs);
+    json_t *summary = job->outputs.earlier;
     checkpoint->replaces_finished =
         json_object_get(summary, "method") && !json_is_false(json_object_get(summary, "finished"));
     json_object_set(job->summary, "inputs", json_object_get(checkpoint->record, "inputs"));

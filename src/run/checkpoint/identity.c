@@ -13,7 +13,7 @@ static bool bears_on_results(const wp_setting *setting) {
     static const char *const free_to_change[] = {"output", "overwrite",  "resume", "threads", "quiet", "format",
                                                  "time",   "checkpoint", "memory", "draws",   "ess"};
     const wp_option *option = setting->option;
-    for (size_t i = 0; i < sizeof free_to_change / sizeof(char *); i++)
+    for (size_t i = 0; i < WP_COUNT(free_to_change); i++)
         if (strcmp(option->name, free_to_change[i]) == 0)
             return false;
     return !setting->text || !option->fallback || strcmp(setting->text, option->fallback) != 0;

@@ -8,8 +8,7 @@
 /* Unless the user sets the interval, saving takes no more than a fiftieth of the time. */
 static const double USUAL_INTERVAL = 60, WORK_PER_SAVE = 50;
 
-/* Chains that are not on their way are kept if all the pieces' fit in this many bytes, and took a second or so to run.
- */
+/* Chains at rest are kept if all the pieces' fit in this many bytes, and they took a second or so to run. */
 static const double ROOM = 1e9, WORTH_KEEPING = 1e7;
 
 static json_t *new_header(wp_scope *scope, const wp_piece_keeper *k) {

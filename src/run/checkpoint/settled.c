@@ -2,7 +2,6 @@
 
 #include "problem/energy.h"
 #include "problem/method.h"
-#include "run/checkpoint/archive.h"
 
 typedef struct {
     wp_scope *scope;

@@ -31,8 +31,7 @@ static void declare(wp_settings *settings, const wp_instrument *instrument) {
 
 static size_t list_candidates(wp_job *job, wp_candidate *candidates) {
     static const char *const usual[] = {"auto", "heavy:edges", "tv", "gaussian:gradient", "gaussian:laplacian"};
-    const size_t given = wp_setting_count(&job->settings, "prior"),
-                 count = given ? given : sizeof usual / sizeof(char *);
+    const size_t given = wp_setting_count(&job->settings, "prior"), count = given ? given : WP_COUNT(usual);
     if (count > MAX_CANDIDATES)
         return wp_refuse(&job->error, "%zu priors are too many to compare; give at most %d", count, MAX_CANDIDATES);
     for (size_t i = 0; i < count; i++)

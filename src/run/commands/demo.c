@@ -61,6 +61,16 @@ static bool keep(wp_job *demo, const char *name, const wp_shape *shape, const fl
                             values);
 }
 
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+} picture;
+
+static bool print_picture(FILE *file, const void *content) {
+    const picture *png = content;
+    return fwrite(png->bytes, 1, png->size, file) == png->size;
+}
+
 static bool draw(wp_job *demo, const float *const panels[PANELS]) {
     const size_t height = (size_t)SIDE * ZOOM, pitch = height + GAP, width = PANELS * pitch - GAP,
                  count = height * width;
@@ -71,10 +81,9 @@ static bool draw(wp_job *demo, const float *const panels[PANELS]) {
         const float shade = x < SIDE ? panels[panel][y * SIDE + x] / whites[panel] : 1;
         pixels[i] = (uint8_t)(255 * wp_min(wp_max(shade, 0), 1));
     }
-    const uint8_t *bytes;
-    size_t size;
-    return pixels && wp_png_encode(&demo->run_scope, pixels, height, width, 1, &bytes, &size) &&
-           wp_outputs_write_document(&demo->outputs, "pictures.png", bytes, size);
+    picture png;
+    return pixels && wp_png_encode(&demo->run_scope, pixels, height, width, 1, &png.bytes, &png.size) &&
+           wp_outputs_print(&demo->outputs, "pictures.png", print_picture, &png);
 }
 
 static bool present(wp_job *demo, wp_job *deconv, const float *truth, const float *data) {

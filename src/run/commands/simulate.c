@@ -1,6 +1,4 @@
 /* The command that makes test data: a scene through any instrument's model, plus noise. */
-#include <errno.h>
-
 #include "instrument/phantom.h"
 #include "instrument/space.h"
 #include "law/noise.h"
@@ -66,12 +64,7 @@ static wp_source *open_scene(wp_job *job, bool two_parts) {
     float *values = wp_phantom(&job->run_scope, name, &shape);
     if (values && two_parts)
         make_contrast(&job->settings, wp_shape_size(&shape), values);
-    wp_source *source = values ? wp_source_wrap(&job->run_scope, values, &shape) : NULL;
-    if (!source)
-        return NULL;
-    job->setup.data = *wp_source_layout(source);
-    const char *axes = wp_setting_text(&job->settings, "axes");
-    return !axes || wp_label_axes(&job->error, axes, &job->setup.data) ? source : NULL;
+    return values ? wp_job_take_data(job, wp_source_wrap(&job->run_scope, values, &shape)) : NULL;
 }
 
 static bool read_noise(wp_job *job, wp_term_spec *noise) {
@@ -154,16 +147,13 @@ static bool add_noise(wp_scope *scope, const wp_job *job, const wp_term_spec *no
                            wp_add_noise(scope, noise->law, noise->values, key, n, data));
 }
 
-static bool write_csv(wp_outputs *outputs, const wp_table *table) {
-    const char *path = wp_outputs_document(outputs, "data.csv");
-    FILE *file = path ? fopen(path, "w") : NULL;
-    for (size_t j = 0; file && j < table->columns; j++)
+static bool print_csv(FILE *file, const void *content) {
+    const wp_table *table = content;
+    for (size_t j = 0; j < table->columns; j++)
         fprintf(file, "%s%c", table->names[j], j + 1 < table->columns ? ',' : '\n');
-    for (size_t i = 0; file && i < table->rows * table->columns; i++)
+    for (size_t i = 0; i < table->rows * table->columns; i++)
         fprintf(file, "%.9g%c", table->values[i], (i + 1) % table->columns ? ',' : '\n');
-    bool written = file && !ferror(file);
-    written &= file && fclose(file) == 0;
-    return written || wp_fail(outputs->scope->error, "can't write %s/data.csv: %s", outputs->folder, strerror(errno));
+    return true;
 }
 
 /* Data that the instrument reads as a table are written as one, whatever --format says. */
@@ -174,7 +164,7 @@ static bool write_table(wp_scope *scope, wp_job *job, const float *data) {
     float *kept = wp_outputs_keep(&job->outputs, "data", &(wp_shape){2, {table.rows, table.columns}});
     for (size_t i = 0; kept && i < table.rows * table.columns; i++)
         kept[i] = (float)table.values[i];
-    return kept && (!job->outputs.folder || write_csv(&job->outputs, &table));
+    return kept && (!job->outputs.folder || wp_outputs_print(&job->outputs, "data.csv", print_csv, &table));
 }
 
 static bool simulate_plane(wp_scope *scope, wp_job *job, const wp_instrument *instrument, wp_source *source,

@@ -239,7 +239,7 @@ static bool end_plane(wp_collector *c, size_t plane, const wp_parcel *first) {
         mark_tiled(c->s, description);
     wp_scope local = wp_scope_open(&job->error);
     const wp_parcel *shown = c->overview ? wp_overview_take(&local, c->overview, first) : first;
-    const bool added = shown && wp_documents_add_plane(c->documents, job, &local, plane, shown, description);
+    const bool added = shown && wp_documents_add_plane(c->documents, &local, plane, shown, description);
     wp_scope_close(&local);
     return added;
 }
@@ -294,5 +294,5 @@ bool wp_collector_finish(wp_collector *c) {
         wp_outputs_drop(&job->outputs, "draws");
     summarise(c);
     return (!c->s->labels.source || !job->outputs.folder || wp_regions_write_table(&job->outputs, c->descriptions)) &&
-           wp_documents_finish(c->documents, job);
+           wp_documents_finish(c->documents);
 }

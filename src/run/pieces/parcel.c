@@ -1,11 +1,10 @@
 #include "run/pieces/parcel.h"
 
-#include <unistd.h>
-
+#include "io/strided.h"
 #include "run/checkpoint/archive.h"
 
 static const char *const roles[] = {"result", "data", "coefficients", "shown", "trace", "draws"};
-enum { ROLES = sizeof roles / sizeof(char *) };
+enum { ROLES = WP_COUNT(roles) };
 
 wp_parcel *wp_parcel_new(wp_scope *scope) {
     wp_parcel *parcel = WP_NEW(scope, wp_parcel, 1);
@@ -39,14 +38,8 @@ wp_parcel *wp_parcel_copy(wp_scope *scope, const wp_parcel *parcel) {
 
 bool wp_parcel_draw(wp_error *error, const wp_array *draws, size_t row, float *values) {
     const size_t size = draws->shape.n[2] * sizeof *values;
-    for (size_t at = 0; at < size;) {
-        const ssize_t got =
-            pread(draws->file, (char *)values + at, size - at, (off_t)(draws->offset + row * size + at));
-        if (got <= 0)
-            return wp_fail(error, "can't read back the draws; check the folder and its free space");
-        at += (size_t)got;
-    }
-    return true;
+    return wp_read_at(draws->file, draws->offset + row * size, values, size) ||
+           wp_fail(error, "can't read back the draws; check the folder and its free space");
 }
 
 static json_t *list_arrays(const wp_parcel *parcel) {

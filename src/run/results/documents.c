@@ -1,12 +1,11 @@
 #include "run/results/documents.h"
 
-#include <errno.h>
-
 #include "report/fit.h"
 #include "report/sim.h"
 #include "run/results/chains.h"
 
 struct wp_documents {
+    wp_job *job;
     wp_report *report; /* NULL if none is written */
     const char *chains_path;
     json_t *first_misfit;
@@ -49,7 +48,8 @@ bool wp_documents_pack(wp_scope *scope, wp_job *job, const wp_problem *problem, 
 wp_documents *wp_documents_open(wp_job *job, const wp_setup *setup, size_t planes) {
     wp_documents *documents = WP_NEW(&job->run_scope, wp_documents, 1);
     if (documents)
-        *documents = (wp_documents){wp_documents_report(job) ? wp_report_new(setup, planes) : NULL, .planes = planes};
+        *documents =
+            (wp_documents){job, wp_documents_report(job) ? wp_report_new(setup, planes) : NULL, .planes = planes};
     return documents;
 }
 
@@ -80,9 +80,10 @@ static bool show(wp_report *report, size_t plane, const wp_parcel *parcel, json_
     return true;
 }
 
-static void note_fit(wp_documents *documents, wp_job *job, size_t plane, json_t *fit) {
+static void note_fit(wp_documents *documents, size_t plane, json_t *fit) {
     if (!fit)
         return;
+    wp_job *job = documents->job;
     wp_json_count(fit, "plane", plane);
     const json_t *findings = json_object_get(fit, "findings");
     if (documents->first_misfit || !json_array_size(findings))
@@ -97,37 +98,33 @@ static void note_fit(wp_documents *documents, wp_job *job, size_t plane, json_t 
     }
 }
 
-bool wp_documents_add_plane(wp_documents *documents, wp_job *job, wp_scope *scope, size_t plane,
-                            const wp_parcel *parcel, json_t *description) {
+bool wp_documents_add_plane(wp_documents *documents, wp_scope *scope, size_t plane, const wp_parcel *parcel,
+                            json_t *description) {
+    wp_job *job = documents->job;
     const wp_array *data = wp_parcel_find(parcel, WP_SHOWN, "data");
     const wp_array *estimate = wp_parcel_find(parcel, WP_ON_RESULT, "estimate");
     const bool sim = job->task.instrument == &wp_sim;
-    note_fit(documents, job, plane, json_object_get(description, "fit"));
+    note_fit(documents, plane, json_object_get(description, "fit"));
     return wp_chains_add_plane(scope, &job->outputs, &documents->chains_path, plane, parcel) &&
            (!data || !estimate || !wp_documents_show(documents, plane) ||
             (show(documents->report, plane, parcel, description, sim ? 3 : 0) &&
              (!sim || wp_report_add_sim(scope, documents->report, &job->setup, data->values, estimate->values))));
 }
 
-static bool write_calibration(wp_job *job) {
-    const json_t *calibration = json_object_get(job->setup.geometry, "calibration");
-    if (!calibration || !job->outputs.folder)
-        return true;
-    const char *path = wp_outputs_document(&job->outputs, "calibration.json");
-    return (path && json_dump_file(calibration, path, JSON_INDENT(2)) == 0) ||
-           wp_fail(&job->error, "can't write %s/calibration.json: %s", job->outputs.folder, strerror(errno));
+static bool print_calibration(FILE *file, const void *calibration) {
+    return json_dumpf(calibration, file, JSON_INDENT(2)) == 0;
 }
 
-bool wp_documents_finish(wp_documents *documents, wp_job *job) {
-    if (!write_calibration(job))
-        return false;
+static bool print_report(FILE *file, const void *content) {
+    const wp_documents *documents = content;
+    return wp_report_print(documents->report, documents->job->summary, file);
+}
+
+bool wp_documents_finish(wp_documents *documents) {
+    wp_job *job = documents->job;
+    const json_t *calibration = job->outputs.folder ? json_object_get(job->setup.geometry, "calibration") : NULL;
     if (documents->first_misfit)
         json_object_set(job->summary, "fit", documents->first_misfit);
-    if (!documents->report)
-        return true;
-    const char *path = wp_outputs_document(&job->outputs, "report.html");
-    FILE *file = path ? fopen(path, "wb") : NULL;
-    bool written = file && wp_report_print(documents->report, job->summary, file);
-    written &= file && fclose(file) == 0;
-    return written || wp_fail(&job->error, "can't write %s/report.html: %s", job->outputs.folder, strerror(errno));
+    return (!calibration || wp_outputs_print(&job->outputs, "calibration.json", print_calibration, calibration)) &&
+           (!documents->report || wp_outputs_print(&job->outputs, "report.html", print_report, documents));
 }

@@ -21,9 +21,9 @@ wp_documents *wp_documents_open(wp_job *job, const wp_setup *setup, size_t plane
 bool wp_documents_show(const wp_documents *documents, size_t plane);
 
 /* `description` is the plane's part of the summary, and lasts as long as the run. */
-bool wp_documents_add_plane(wp_documents *documents, wp_job *job, wp_scope *scope, size_t plane,
-                            const wp_parcel *parcel, json_t *description);
+bool wp_documents_add_plane(wp_documents *documents, wp_scope *scope, size_t plane, const wp_parcel *parcel,
+                            json_t *description);
 
 /* Called when job->summary is complete but for its options, time and files. The first plane that fits poorly, if any,
  * gives the summary its "fit". */
-bool wp_documents_finish(wp_documents *documents, wp_job *job);
+bool wp_documents_finish(wp_documents *documents);

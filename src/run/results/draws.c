@@ -27,7 +27,8 @@ static void close_spool(void *spool) {
 
 /* Beside the results if they have a folder, since /tmp is often small. */
 static int nameless_file(wp_scope *scope, const char *folder) {
-    char *path = wp_format(scope, "%s/.draws.XXXXXX", folder ? folder : P_tmpdir);
+    folder = folder ? folder : getenv("TMPDIR");
+    char *path = wp_format(scope, "%s/.draws.XXXXXX", folder && *folder ? folder : P_tmpdir);
     const int file = path ? mkostemp(path, O_CLOEXEC) : -1;
     if (file >= 0)
         unlink(path);

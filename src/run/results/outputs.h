@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdio.h>
 
 #include "base/settings.h"
 #include "io/io.h"
@@ -13,6 +14,7 @@ typedef struct {
     wp_scope *scope, *run_scope; /* for what outlives the run, and for the rest */
     const wp_settings *settings;
     const char *folder; /* NULL to keep results in memory */
+    json_t *earlier;    /* the summary that it held, or NULL; without --resume, it may lack its "planes" */
     wp_output *first;
     bool durable; /* the files are to be on the disk before the job ends */
 } wp_outputs;
@@ -21,11 +23,8 @@ typedef struct {
  * given. */
 bool wp_outputs_open(wp_outputs *outputs);
 
-/* The summary that the folder already holds, or NULL. */
-json_t *wp_outputs_earlier(const wp_outputs *outputs);
-
-/* Lists that summary's files as the results, and returns its text. */
-const char *wp_outputs_adopt(wp_outputs *outputs, const json_t *summary);
+/* Lists the earlier summary's files as the results, and returns its text. */
+const char *wp_outputs_adopt(wp_outputs *outputs);
 
 /* Refuses, before any work is done, a format that can't hold the layout. */
 bool wp_outputs_check_format(const wp_outputs *outputs, const wp_layout *layout);
@@ -33,6 +32,9 @@ bool wp_outputs_check_format(const wp_outputs *outputs, const wp_layout *layout)
 /* Writes a region of a named array, which is made at its first write. `format` is NULL for the usual one. */
 bool wp_outputs_write(wp_outputs *outputs, const char *name, const char *format, const wp_layout *layout,
                       const wp_region *region, const float *values);
+
+/* Without a folder: the whole of a named array, so that its values can be made in place. Writing them is then free. */
+float *wp_outputs_room(wp_outputs *outputs, const char *name, const wp_shape *shape);
 
 /* Forgets an array that can't be completed. */
 void wp_outputs_drop(wp_outputs *outputs, const char *name);
@@ -42,7 +44,10 @@ float *wp_outputs_keep(wp_outputs *outputs, const char *name, const wp_shape *sh
 
 /* For a folder: the path at which to write a file that will get this name when the job finishes. */
 const char *wp_outputs_document(wp_outputs *outputs, const char *name);
-bool wp_outputs_write_document(wp_outputs *outputs, const char *name, const void *bytes, size_t size);
+
+/* Writes such a file through stdio. A printer need not check the stream for errors. */
+typedef bool wp_printer(FILE *file, const void *content);
+bool wp_outputs_print(wp_outputs *outputs, const char *name, wp_printer *print, const void *content);
 
 /* Puts everything in place, and returns the summary's text. */
 const char *wp_outputs_finish(wp_outputs *outputs, json_t *summary);

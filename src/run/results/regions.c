@@ -1,8 +1,5 @@
 #include "run/results/regions.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "operator/matrix.h"
 #include "run/results/summary.h"
 
@@ -99,19 +96,16 @@ static void print_region(FILE *table, size_t plane, const json_t *region) {
     fputc('\n', table);
 }
 
-bool wp_regions_write_table(wp_outputs *outputs, const json_t *planes) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *table = open_memstream(&text, &size);
-    if (!table)
-        return wp_fail(outputs->scope->error, "out of memory");
+static bool print_table(FILE *table, const void *planes) {
     fputs("plane,label,pixels,total,std,lower,upper,ess\n", table);
     for (size_t plane = 0; plane < json_array_size(planes); plane++) {
         const json_t *list = json_object_get(json_array_get(planes, plane), "regions");
         for (size_t i = 0; i < json_array_size(list); i++)
             print_region(table, plane, json_array_get(list, i));
     }
-    const bool written = fclose(table) == 0 && wp_outputs_write_document(outputs, "regions.csv", text, size);
-    free(text);
-    return written || wp_fail(outputs->scope->error, "out of memory");
+    return true;
+}
+
+bool wp_regions_write_table(wp_outputs *outputs, const json_t *planes) {
+    return wp_outputs_print(outputs, "regions.csv", print_table, planes);
 }

@@ -23,7 +23,7 @@ const char *wp_tiling_obstacle(wp_scope *scope, const wp_solving *s) {
         return wp_format(scope, "--method %s can't work in tiles", s->method->name);
     if (!wp_setting_is(settings, "boundary", "unknown"))
         return "tiles need --boundary unknown";
-    for (size_t i = 0; i < sizeof whole / sizeof(char *); i++)
+    for (size_t i = 0; i < WP_COUNT(whole); i++)
         if (wp_setting_given(settings, whole[i]))
             return wp_format(scope, "--%s can't work in tiles", whole[i]);
     for (const wp_term_spec *prior = s->assumptions.priors; prior < s->assumptions.priors + s->assumptions.prior_count;
