@@ -79,6 +79,9 @@ const wp_layout *wp_source_layout(const wp_source *source);
 bool wp_source_read(wp_source *source, const wp_region *region, float *values);
 float *wp_source_read_all(wp_scope *scope, wp_source *source);
 
+/* The region's values where they lie, if that is in a wrapped array and in one stretch; else NULL. */
+const float *wp_source_in_place(const wp_source *source, const wp_region *region);
+
 /* The format that --format NAME asks for, or with a NULL name the input's own if it can hold float32 and else
  * TIFF (NPY for an array in memory). Refuses one that can't hold `layout`. */
 const wp_file_format *wp_output_format(wp_error *error, const char *name, const wp_layout *layout);

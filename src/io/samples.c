@@ -54,6 +54,10 @@ void wp_decode(wp_sample sample, const void *from, size_t from_step, float *to, 
                double *peak) {
     const uint8_t *bytes = from;
     bool swap = sample.big_endian != WP_HOST_BIG_ENDIAN;
+    if (sample.type == WP_F32 && !swap && from_step == 1 && to_step == 1) {
+        memcpy(to, from, count * sizeof *to);
+        return;
+    }
     switch (sample.type) {
     case WP_U8:
         DECODE(8, uint8_t, value);
@@ -81,6 +85,10 @@ void wp_decode(wp_sample sample, const void *from, size_t from_step, float *to, 
 }
 
 void wp_encode(bool big_endian, const float *from, size_t from_step, void *to, size_t to_step, size_t count) {
+    if (big_endian == WP_HOST_BIG_ENDIAN && from_step == 1 && to_step == 1) {
+        memcpy(to, from, count * sizeof *from);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         uint32_t bits;
         memcpy(&bits, from + i * from_step, sizeof bits);

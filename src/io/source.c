@@ -5,6 +5,7 @@ struct wp_source {
     wp_layout layout;
     wp_scope scope; /* its own, so that reading never touches the caller's */
     wp_reader *first;
+    const float *wrapped; /* or NULL */
 
     /* A stack keeps only its first file and one other open, since it may have thousands. */
     const char **names;
@@ -98,6 +99,7 @@ wp_source *wp_source_wrap(wp_scope *scope, const float *values, const wp_shape *
     if (!source || !(source->first = WP_NEW(&source->scope, wp_reader, 1)))
         return NULL;
     source->layout.shape = *shape;
+    source->wrapped = values;
     *source->first = (wp_reader){.scope = &source->scope, .name = "the array", .layout = source->layout};
     wp_reader_use_memory(source->first, wp_native(WP_F32), (void *)values);
     return wp_reader_check_shape(source->first) ? source : NULL;
@@ -143,6 +145,18 @@ bool wp_source_read(wp_source *source, const wp_region *region, float *values) {
 
 float *wp_source_read_all(wp_scope *scope, wp_source *source) {
     wp_region whole = {.shape = source->layout.shape};
-    float *values = WP_NEW(scope, float, wp_shape_size(&whole.shape));
+    float *values = wp_allocate_unset(scope, wp_shape_size(&whole.shape), sizeof *values);
     return values && wp_source_read(source, &whole, values) ? values : NULL;
+}
+
+const float *wp_source_in_place(const wp_source *source, const wp_region *region) {
+    const wp_shape *shape = &source->layout.shape;
+    if (!source->wrapped || !wp_region_inside(region, shape))
+        return NULL;
+    size_t first = 0, last = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        first = first * shape->n[axis] + region->start[axis];
+        last = last * shape->n[axis] + region->start[axis] + region->shape.n[axis] - 1;
+    }
+    return last - first + 1 == wp_shape_size(&region->shape) ? source->wrapped + first : NULL;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 const wp_option wp_budget_options[] = {
     {"resume", WP_OPTION_FLAG,
@@ -73,23 +74,22 @@ typedef struct {
     const char *mark, *mount, *limit, *usage, *cache[2];
 } hierarchy;
 
-/* Cached files count as used, but give way. A limit on any group above binds too. */
-static double free_in_groups(const hierarchy *h, const char *group) {
+/* Cached files count as used, but give way. A limit on any group above binds too. Returns at most `least`. */
+static double free_in_groups(const hierarchy *h, const char *group, double least) {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s", h->mount, group);
-    double least = INFINITY;
     for (char *slash = strchr(folder, '\0'); slash && slash >= folder + strlen(h->mount);
          slash = strrchr(folder, '/')) {
         *slash = '\0';
         double room = number_in(folder, h->limit, "") - number_in(folder, h->usage, "");
-        for (int i = 0; i < 2 && !isnan(room); i++)
+        for (int i = 0; i < 2 && room < least; i++)
             room += fmax(number_in(folder, "memory.stat", h->cache[i]), 0);
         least = fmin(least, room);
     }
     return least;
 }
 
-static double free_in_control_groups(void) {
+static double free_in_control_groups(double least) {
     static const hierarchy hierarchies[] = {
         {"::", "/sys/fs/cgroup", "memory.max", "memory.current", {"active_file ", "inactive_file "}},
         {":memory:",
@@ -98,13 +98,12 @@ static double free_in_control_groups(void) {
          "memory.usage_in_bytes",
          {"total_active_file ", "total_inactive_file "}}};
     FILE *file = fopen("/proc/self/cgroup", "re");
-    double least = INFINITY;
     for (char line[PATH_MAX / 2]; file && fgets(line, sizeof line, file);) {
         line[strcspn(line, "\n")] = '\0';
         const char *rest = line + strspn(line, "0123456789");
         for (const hierarchy *h = hierarchies; h < hierarchies + WP_COUNT(hierarchies); h++)
             if (strncmp(rest, h->mark, strlen(h->mark)) == 0)
-                least = fmin(least, free_in_groups(h, rest + strlen(h->mark)));
+                least = free_in_groups(h, rest + strlen(h->mark), least);
     }
     if (file)
         fclose(file);
@@ -112,7 +111,7 @@ static double free_in_control_groups(void) {
 }
 
 double wp_free_memory(void) {
-    double least = fmin(1024 * number_in("/proc", "meminfo", "MemAvailable:"), free_in_control_groups());
+    double least = free_in_control_groups(fmin(1024 * number_in("/proc", "meminfo", "MemAvailable:"), INFINITY));
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         least = fmin(least, (double)limit.rlim_cur - 1024 * number_in("/proc/self", "status", "VmSize:"));
@@ -120,5 +119,11 @@ double wp_free_memory(void) {
 }
 
 double wp_resident_memory(void) {
-    return fmax(1024 * number_in("/proc/self", "status", "VmRSS:"), 0);
+    FILE *file = fopen("/proc/self/statm", "re");
+    double pages = 0;
+    if (file && fscanf(file, "%*f %lf", &pages) != 1)
+        pages = 0;
+    if (file)
+        fclose(file);
+    return pages * (double)sysconf(_SC_PAGESIZE);
 }

@@ -128,6 +128,20 @@ TEST(a_wrapped_array_is_read_by_region_and_only_inside) {
     wp_scope_close(&scope);
 }
 
+TEST(only_an_unbroken_stretch_is_lent_in_place) {
+    wp_error error = {0};
+    wp_scope scope = wp_scope_open(&error);
+    float array[24] = {0};
+    const wp_source *source = wp_source_wrap(&scope, array, &(wp_shape){3, {2, 3, 4}});
+    require(source);
+    assert_ptr_equal(wp_source_in_place(source, &(wp_region){{1, 0, 0}, {3, {1, 3, 4}}}), array + 12);
+    assert_ptr_equal(wp_source_in_place(source, &(wp_region){{1, 2, 1}, {3, {1, 1, 3}}}), array + 21);
+    assert_null(wp_source_in_place(source, &(wp_region){{0, 0, 1}, {3, {2, 3, 1}}}));
+    assert_null(wp_source_in_place(source, &(wp_region){{0, 1, 0}, {3, {2, 1, 4}}}));
+    assert_null(wp_source_in_place(source, &(wp_region){{2, 0, 0}, {3, {1, 3, 4}}}));
+    wp_scope_close(&scope);
+}
+
 TEST(an_unfinished_file_never_appears) {
     wp_error error = {0};
     wp_scope scope = wp_scope_open(&error);
@@ -187,6 +201,7 @@ int main(void) {
         cmocka_unit_test(any_region_in_any_order),
         cmocka_unit_test(separate_files_work_from_separate_threads),
         cmocka_unit_test(a_wrapped_array_is_read_by_region_and_only_inside),
+        cmocka_unit_test(only_an_unbroken_stretch_is_lent_in_place),
         cmocka_unit_test(an_unfinished_file_never_appears),
         cmocka_unit_test(entries_are_listed),
         cmocka_unit_test(a_raw_table_keeps_double_precision_and_names),

@@ -44,5 +44,10 @@ static inline bool wp_checkpoint_readable(const wp_checkpoint *checkpoint) {
     return checkpoint->resumed || checkpoint->begun;
 }
 
+/* Whether some of them may come from another process: an earlier one, or another rank. */
+static inline bool wp_checkpoint_inherits(const wp_checkpoint *checkpoint) {
+    return checkpoint->resumed || (checkpoint->begun && checkpoint->job->ranks);
+}
+
 /* A checkpoint that can't be written is no reason to lose the run too, so the failure is only told. */
 void wp_checkpoint_complain(const wp_checkpoint *checkpoint, const wp_error *failure);

@@ -249,7 +249,7 @@ bool wp_collect(wp_collector *c, const wp_piece *piece, const wp_parcel *parcel)
     wp_job *job = s->job;
     json_t *description = parcel ? wp_parcel_description(parcel) : NULL;
     if (piece->part == 0 &&
-        json_array_append_new(c->descriptions, parcel ? json_deep_copy(description) : json_object()) != 0)
+        json_array_append_new(c->descriptions, parcel ? json_incref(description) : json_object()) != 0)
         return wp_fail(&job->error, "out of memory");
     json_t *plane = json_array_get(c->descriptions, piece->plane);
     if (!wp_parcel_finished(parcel) && !json_object_get(plane, "skipped")) {

@@ -104,7 +104,7 @@ static double other_bytes(const wp_solving *s, const wp_tiling *t) {
 
 static double predict(const wp_solving *s, const wp_tiling *tiling) {
     const double survey = wp_tile_count(tiling) > 1 ? piece_bytes(s, tiling->survey) : 0;
-    return other_bytes(s, tiling) + fmax(piece_bytes(s, tiling->side), survey);
+    return other_bytes(s, tiling) + s->job->setup.model_bytes + fmax(piece_bytes(s, tiling->side), survey);
 }
 
 /* Sides come from a coarse ladder, so that a little more or less free memory seldom changes the tiles. */
@@ -207,6 +207,11 @@ static size_t size_crew(const wp_solving *s, double limit, double *bytes) {
     return crew > 1 ? (size_t)crew : 1;
 }
 
+/* A job that needs less than the program itself is not worth asking the system about, which can take longer. */
+static bool is_slight(const wp_solving *s) {
+    return !s->job->ranks && s->planes.count == 1 && predict(s, &s->tiling) < 1.5 * PROGRAM;
+}
+
 bool wp_plan_memory(wp_solving *s, double *bytes) {
     wp_job *job = s->job;
     const wp_shape plane = wp_shape_of_axes(&job->setup.result.shape, job->setup.result_axes);
@@ -218,8 +223,8 @@ bool wp_plan_memory(wp_solving *s, double *bytes) {
         return false;
     /* Files that can't be read in parts are in memory already. */
     const double taken = floor(fmax(wp_resident_memory() - job->resident_at_start, 0) / PROGRAM) * PROGRAM;
-    limit = isnan(limit) ? wp_free_memory() : limit - taken;
     wp_tiling_cut(length, &s->reach, SIZE_MAX, &s->tiling);
+    limit = !isnan(limit) ? limit - taken : is_slight(s) ? INFINITY : wp_free_memory();
     const json_t *planned = json_object_get(s->checkpoint->record, "tiles");
     if (planned && !wp_tiling_parse(planned, length, &s->tiling))
         return wp_refuse(&job->error, "the checkpoint's tiles don't fit these data; start afresh with --overwrite");

@@ -6,9 +6,18 @@
 static const char *const roles[] = {"result", "data", "coefficients", "shown", "trace", "draws"};
 enum { ROLES = WP_COUNT(roles) };
 
+/* Most of the room for arrays is never used, and clearing it would cost a short trace more than its filter does. */
+static wp_parcel *empty_parcel(wp_scope *scope, json_t *header) {
+    wp_parcel *parcel = header ? wp_allocate_unset(scope, 1, sizeof *parcel) : NULL;
+    if (parcel) {
+        parcel->header = header;
+        parcel->count = 0;
+    }
+    return parcel;
+}
+
 wp_parcel *wp_parcel_new(wp_scope *scope) {
-    wp_parcel *parcel = WP_NEW(scope, wp_parcel, 1);
-    return parcel && (parcel->header = wp_json_own(scope, json_object())) ? parcel : NULL;
+    return empty_parcel(scope, wp_json_own(scope, json_object()));
 }
 
 bool wp_parcel_add(wp_parcel *parcel, wp_array array) {
@@ -26,10 +35,10 @@ const wp_array *wp_parcel_find(const wp_parcel *parcel, wp_array_role role, cons
 }
 
 wp_parcel *wp_parcel_copy(wp_scope *scope, const wp_parcel *parcel) {
-    wp_parcel *copy = wp_duplicate(scope, parcel, sizeof *parcel);
-    if (!copy || !wp_json_own(scope, json_incref(parcel->header)))
-        return NULL;
-    for (wp_array *array = copy->arrays; array < copy->arrays + copy->count; array++) {
+    wp_parcel *copy = empty_parcel(scope, wp_json_own(scope, json_incref(parcel->header)));
+    for (size_t i = 0; copy && i < parcel->count; i++) {
+        wp_array *array = &copy->arrays[copy->count++];
+        *array = parcel->arrays[i];
         array->name = wp_format(scope, "%s", array->name);
         array->values = wp_duplicate(scope, array->values, wp_shape_size(&array->shape) * sizeof(float));
     }
@@ -103,10 +112,9 @@ static bool read_array(wp_scope *scope, wp_archive *archive, wp_array *array) {
 
 wp_parcel *wp_parcel_load(wp_scope *scope, const char *path) {
     wp_archive *archive = wp_archive_open(scope, path);
-    wp_parcel *parcel = archive ? WP_NEW(scope, wp_parcel, 1) : NULL;
+    wp_parcel *parcel = archive ? empty_parcel(scope, wp_archive_header(archive)) : NULL;
     if (!parcel)
         return NULL;
-    parcel->header = wp_archive_header(archive);
     const json_t *list = json_object_get(parcel->header, "arrays");
     for (size_t i = 0; i < json_array_size(list); i++) {
         wp_array array;

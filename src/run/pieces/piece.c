@@ -1,7 +1,6 @@
 /* One piece of a job: build its problem, settle it, run the method, and pack what comes out. */
 #include "choose/settle.h"
 #include "problem/spread.h"
-#include "run/checkpoint/identity.h"
 #include "run/checkpoint/keeper.h"
 #include "run/pieces/solving.h"
 #include "run/results/chains.h"
@@ -138,12 +137,22 @@ static bool run_method(wp_scope *scope, attempt *a, const wp_problem *shown) {
     return (solved || fall_back(scope, a)) && wp_monitor_check(monitor, scope->error);
 }
 
+/* A job of one piece whose results stay in memory has them made in their place. NULL for any other. */
+static float *final_place(const wp_solving *s, const wp_field *field, const wp_region *part) {
+    wp_job *job = s->job;
+    const wp_shape *shape = field->on_rows ? &job->setup.data.shape : &job->setup.result.shape;
+    return !job->outputs.folder && wp_piece_count(s) == 1 && wp_shape_size(shape) == wp_shape_size(&part->shape)
+               ? wp_outputs_room(&job->outputs, field->name, shape)
+               : NULL;
+}
+
 static bool pack_fields(wp_scope *scope, const attempt *a, const wp_problem *shown, wp_parcel *parcel) {
     const wp_solution *solution = &a->solution;
     for (const wp_field *field = solution->fields; field < solution->fields + solution->field_count; field++) {
-        const wp_region *part = field->on_rows ? &shown->model.seen : &shown->model.view;
+        const wp_region *part = wp_field_part(shown, field);
+        const float *values = wp_field_values(scope, a->request.stream, shown, field, final_place(a->s, field, part));
         if (!wp_parcel_add(parcel, (wp_array){field->name, field->on_rows ? WP_ON_DATA : WP_ON_RESULT, part->shape,
-                                              .values = wp_field_values(scope, a->request.stream, shown, field)}))
+                                              .values = values}))
             return false;
     }
     return !a->keeper.spool || a->cut_short || wp_spool_pack(scope->error, a->keeper.spool, &solution->traces, parcel);
@@ -214,7 +223,7 @@ static bool handle_refusal(wp_error *error, const attempt *a, wp_parcel *parcel)
 }
 
 static attempt *new_attempt(wp_scope *scope, const wp_solving *s, const wp_piece *piece, bool reads) {
-    attempt *a = WP_NEW(scope, attempt, 1);
+    attempt *a = wp_allocate_unset(scope, 1, sizeof *a);
     if (!a)
         return NULL;
     wp_job *job = s->job;
@@ -226,7 +235,7 @@ static attempt *new_attempt(wp_scope *scope, const wp_solving *s, const wp_piece
                                   .piece = index,
                                   .pieces = wp_piece_count(s),
                                   .team = piece->team,
-                                  .reads = reads && wp_checkpoint_readable(s->checkpoint),
+                                  .reads = reads && wp_checkpoint_inherits(s->checkpoint),
                                   .writes = s->checkpoint->saves && (!piece->team || piece->team->rank == 0),
                                   .last_deadline = s->deadline};
     wp_keeper_start(&a->keeper);
@@ -236,11 +245,11 @@ static attempt *new_attempt(wp_scope *scope, const wp_solving *s, const wp_piece
 /* What the piece has added to the job's notes and geometry goes with its parcel. */
 static void add_context(const attempt *a, size_t notes_before, size_t geometry_before, wp_parcel *parcel) {
     const wp_setup *setup = &a->s->job->setup;
-    json_t *notes = json_array();
+    json_t *notes = json_array_size(setup->notes) > notes_before ? json_array() : NULL;
     for (size_t i = notes_before; i < json_array_size(setup->notes); i++)
         json_array_append(notes, json_array_get(setup->notes, i));
-    json_object_set_new(parcel->header, "notes", notes);
-    json_object_set_new(parcel->header, "length", wp_run_length(&a->settings));
+    if (notes)
+        json_object_set_new(parcel->header, "notes", notes);
     if (json_object_size(setup->geometry) > geometry_before)
         json_object_set(parcel->header, "geometry", setup->geometry);
     if (a->keeper.held)

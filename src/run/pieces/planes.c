@@ -74,23 +74,39 @@ static bool set_saturation(wp_setup *setup, size_t n, wp_model *model) {
            wp_refuse(setup->scope->error, "--saturation can't be '%s'; give a level, or none", level);
 }
 
-static bool read_plane(wp_scope *scope, const wp_planes *planes, size_t index, const wp_window *window,
-                       wp_model *model) {
+/* An array in memory is used where it lies, unless a mask has to be put on it. */
+static bool read_data(wp_scope *scope, const wp_planes *planes, size_t index, const wp_window *window, size_t n,
+                      wp_model *model) {
     wp_setup *setup = &planes->job->setup;
     const wp_region place = wp_plane_region(&setup->data.shape, setup->data_axes, index);
-    const size_t n = window ? wp_volume(window->frame) : wp_shape_size(&place.shape);
+    if (planes->data && !window && !planes->mask.source && (model->data = wp_source_in_place(planes->data, &place)))
+        return true;
     float *data = planes->data ? wp_window_read(scope, planes->data, &place, setup->data_axes, window, NAN)
                                : WP_NEW(scope, float, n);
-    float *own_variance = NULL, *variance, *mask, *guess;
-    if (!data ||
-        (!planes->data && !wp_raw_input_of(planes->instrument)->read(scope, setup, &place, data, &own_variance)) ||
-        !wp_companion_read(scope, &planes->variance, index, window, &variance) ||
-        !wp_companion_read(scope, &planes->mask, index, window, &mask) ||
-        !wp_companion_read(scope, &planes->guess, index, window, &guess))
+    float *variance = NULL, *mask;
+    if (!data || (!planes->data && !wp_raw_input_of(planes->instrument)->read(scope, setup, &place, data, &variance)) ||
+        !wp_companion_read(scope, &planes->mask, index, window, &mask))
         return false;
     if (mask)
         apply_mask(setup, mask, n, !window || window->count > 1, data);
-    *model = (wp_model){.data = data, .variance = variance ? variance : own_variance, .guess = guess};
+    model->data = data;
+    model->variance = variance;
+    return true;
+}
+
+static bool read_plane(wp_scope *scope, const wp_planes *planes, size_t index, const wp_window *window,
+                       wp_model *model) {
+    wp_setup *setup = &planes->job->setup;
+    const wp_shape shape = wp_shape_of_axes(&setup->data.shape, setup->data_axes);
+    const size_t n = window ? wp_volume(window->frame) : wp_shape_size(&shape);
+    float *variance, *guess;
+    *model = (wp_model){0};
+    if (!read_data(scope, planes, index, window, n, model) ||
+        !wp_companion_read(scope, &planes->variance, index, window, &variance) ||
+        !wp_companion_read(scope, &planes->guess, index, window, &guess))
+        return false;
+    model->variance = variance ? variance : model->variance;
+    model->guess = guess;
     return set_saturation(setup, n, model);
 }
 

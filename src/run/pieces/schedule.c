@@ -26,7 +26,7 @@ static bool has_value(const wp_parcel *parcel, const char *key, json_t *fresh) {
 /* One that was asked for less than is now wanted is only a result so far. A survey stands, so that its tiles do. */
 static wp_parcel *stored_parcel(wp_scope *scope, const wp_solving *s, const wp_piece *piece) {
     wp_parcel *parcel =
-        wp_checkpoint_readable(s->checkpoint) ? wp_parcel_load(scope, parcel_path(scope, s, piece)) : NULL;
+        wp_checkpoint_inherits(s->checkpoint) ? wp_parcel_load(scope, parcel_path(scope, s, piece)) : NULL;
     if (parcel && piece->part > 0 && !has_value(parcel, "held", wp_held_values(piece->survey)))
         json_object_set_new(parcel->header, "finished", json_false());
     if (parcel && !is_survey(s, piece) && !has_value(parcel, "length", wp_run_length(&s->job->settings)))
@@ -40,6 +40,7 @@ static bool store_parcel(const wp_solving *s, const wp_piece *piece, const wp_pa
         return true;
     wp_error error = {0};
     wp_scope local = wp_scope_open(&error);
+    json_object_set_new(parcel->header, "length", wp_run_length(&job->settings));
     if (wp_checkpoint_begin(&error, s->checkpoint) &&
         wp_parcel_save(&error, parcel, parcel_path(&local, s, piece), seconds > WORTH_A_SYNC) &&
         wp_parcel_finished(parcel))

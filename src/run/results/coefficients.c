@@ -40,7 +40,7 @@ static bool pack_field(wp_scope *scope, const wp_stream *stream, const wp_proble
     wp_problem uncut = *problem;
     uncut.model.view = (wp_region){.shape = problem->model.grid};
     return wp_parcel_add(parcel, (wp_array){field->name, WP_ON_COEFFICIENTS, problem->model.grid,
-                                            .values = wp_field_values(scope, stream, &uncut, field)});
+                                            .values = wp_field_values(scope, stream, &uncut, field, NULL)});
 }
 
 static bool synthesise_estimate(wp_scope *scope, const wp_stream *stream, const wp_problem *problem,

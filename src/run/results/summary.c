@@ -75,22 +75,32 @@ bool wp_pack_traces(wp_scope *scope, const wp_problem *problem, const wp_solutio
                      pack_series(scope, parcel, "regions", traces, first + traces->pixels, regions, problem->unit)));
 }
 
-float *wp_field_values(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, const wp_field *field) {
-    const wp_model *model = &problem->model;
-    const wp_region *part = field->on_rows ? &model->seen : &model->view;
+const wp_region *wp_field_part(const wp_problem *problem, const wp_field *field) {
+    return field->on_rows ? &problem->model.seen : &problem->model.view;
+}
+
+static bool cut_field(wp_error *error, const wp_stream *stream, const wp_problem *problem, const wp_field *field,
+                      float *cut) {
+    const wp_shape *whole = field->on_rows ? &problem->model.row_shape : &problem->model.grid;
+    const wp_region *part = wp_field_part(problem, field);
     const size_t n = wp_shape_size(&part->shape);
+    const bool cropped = n < wp_shape_size(whole);
+    if (cropped)
+        stream->backend->crop(stream, whole, part, NULL, field->values, cut);
+    wp_scale(stream, n, field->unit, cropped ? cut : field->values, cut);
+    return isfinite(wp_sum(stream, n, cut)) ||
+           wp_fail(error, "the %s is not finite in float32; check the data's units, and any scale that was given",
+                   field->name);
+}
+
+float *wp_field_values(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, const wp_field *field,
+                       float *room) {
+    const size_t n = wp_shape_size(&wp_field_part(problem, field)->shape);
+    float *values = room ? room : wp_allocate_unset(scope, n, sizeof *values);
     wp_scope local = wp_scope_open(scope->error);
-    float *cut = wp_array_new(&local, stream, n);
-    if (cut) {
-        stream->backend->crop(stream, field->on_rows ? &model->row_shape : &model->grid, part, NULL, field->values,
-                              cut);
-        wp_scale(stream, n, field->unit, cut, cut);
-        if (!isfinite(wp_sum(stream, n, cut)))
-            wp_fail(scope->error,
-                    "the %s is not finite in float32; check the data's units, and any scale that was given",
-                    field->name);
-    }
-    float *values = wp_scope_ok(scope) ? wp_download(scope, stream, cut, n) : NULL;
+    float *cut = stream->backend->on_host ? values : wp_array_new(&local, stream, n);
+    if (values && cut && cut_field(scope->error, stream, problem, field, cut) && cut != values)
+        stream->backend->download(stream, values, cut, n * sizeof *values);
     wp_scope_close(&local);
-    return values;
+    return wp_scope_ok(scope) ? values : NULL;
 }

@@ -12,5 +12,10 @@ json_t *wp_describe_solution(const wp_problem *problem, const wp_solution *solut
 bool wp_pack_traces(wp_scope *scope, const wp_problem *problem, const wp_solution *solution, bool all,
                     wp_parcel *parcel);
 
-/* A field on the host, cut to the view or to the data, in the user's units. Fails if it is not finite. */
-float *wp_field_values(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, const wp_field *field);
+/* The part of a field that is a result: the view, or the data that were seen. */
+const wp_region *wp_field_part(const wp_problem *problem, const wp_field *field);
+
+/* That part on the host, in the user's units: in `room`, or if that is NULL in a new array. Fails if it is not finite.
+ */
+float *wp_field_values(wp_scope *scope, const wp_stream *stream, const wp_problem *problem, const wp_field *field,
+                       float *room);

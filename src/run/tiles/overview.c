@@ -81,7 +81,7 @@ bool wp_overview_add(wp_overview *o, const char *name, wp_array_role role, const
 const wp_parcel *wp_overview_take(wp_scope *scope, wp_overview *o, const wp_parcel *survey) {
     const size_t n = wp_volume(o->side);
     const wp_shape shape = wp_shape_of_axes(&o->setup.data.shape, o->setup.data_axes);
-    wp_parcel *parcel = wp_duplicate(scope, survey, sizeof *survey);
+    wp_parcel *parcel = wp_parcel_copy(scope, survey);
     for (picture *p = o->pictures; parcel && p < o->pictures + o->count; p++) {
         float *means = p->used ? WP_NEW(scope, float, n) : NULL;
         /* Dividing by the root keeps white noise at its variance. */

@@ -112,7 +112,7 @@ static bool read_patches(wp_scope *scope, wp_source *source, const wp_region *pl
 float *wp_window_read(wp_scope *scope, wp_source *source, const wp_region *place, wp_axes axes, const wp_window *window,
                       float gap) {
     const size_t n = window ? wp_volume(window->frame) : wp_shape_size(&place->shape);
-    float *values = WP_NEW(scope, float, n);
+    float *values = wp_allocate_unset(scope, n, sizeof *values);
     if (!values || !window)
         return values && wp_source_read(source, place, values) ? values : NULL;
     for (size_t i = 0; i < n; i++)
