@@ -132,13 +132,17 @@ def make_function(command: Command, outline: Callable[..., Result] | None = None
     else:
         leading = [inspect.Parameter("data", kind)] if "data" in command.options else []
     signature = command.signature(leading)
+    # Binding to the whole signature walks through every option, which takes as long as a small job.
+    head = inspect.Signature(leading)
+    others = signature.parameters.keys() - head.parameters.keys()
 
     def function(*positional: object, **keywords: object) -> Result:
+        options = {name: keywords.pop(name) for name in list(keywords) if name in others}
         try:
-            arguments = signature.bind(*positional, **keywords).arguments
+            arguments = head.bind(*positional, **keywords).arguments
         except TypeError as error:
             raise TypeError(f"{command.name}(): {error}; see help(wellposed.{command.name})") from None
-        return run(command, arguments)
+        return run(command, arguments | options)
 
     function.__name__ = function.__qualname__ = command.name
     function.__module__ = "wellposed"

@@ -1,7 +1,6 @@
 """One run of one command."""
 
 import contextvars
-import json
 import math
 import os
 import queue
@@ -159,8 +158,8 @@ class Job:
             return ValueError(message)
         return MemoryError(message) if "out of memory" in message else RuntimeError(message)
 
-    def summary(self) -> dict[str, Any]:
-        return dict(json.loads(lib.wp_job_summary(self.handle)))
+    def summary(self) -> bytes:
+        return bytes(lib.wp_job_summary(self.handle))
 
     def arrays(self) -> dict[str, Array]:
         return {text(name): self.array(name) for name in entries(partial(lib.wp_job_array_name, self.handle))}

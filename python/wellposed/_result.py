@@ -1,6 +1,8 @@
 """What a command returns."""
 
+import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ._arrays import Array
@@ -27,10 +29,15 @@ class Result:
     lower: Array
     upper: Array
 
-    def __init__(self, arrays: dict[str, Array], summary: dict[str, Any], data: Array | None = None) -> None:
+    def __init__(self, arrays: dict[str, Array], summary: dict[str, Any] | bytes, data: Array | None = None) -> None:
         self.arrays = arrays
-        self.summary = summary
+        self._summary = summary
         self._data = data
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        # Parsed only when it is asked for, since that of many planes can take longer than filtering them did.
+        return json.loads(self._summary) if isinstance(self._summary, bytes) else self._summary
 
     @property
     def converged(self) -> bool:

@@ -39,6 +39,14 @@ def test_an_array_keeps_its_job_until_it_goes(monkeypatch, image, psf, brief):
     assert len(freed) == 1
 
 
+@pytest.mark.parametrize("masked", [False, True])
+def test_the_data_are_neither_changed_nor_returned(masked, image, psf):
+    data = image.astype(np.float32)
+    result = wellposed.deconv(data, psf, method="lsq", iterations=2, mask=data > data.min() if masked else None)
+    assert_array_equal(data, image.astype(np.float32))
+    assert not np.shares_memory(result.estimate, data)
+
+
 def test_a_signal_is_a_curve_in_a_band(image, psf, brief):
     result = wellposed.deconv(image[0], psf[1], **brief)
     (axes,) = result.plot().axes
