@@ -12,6 +12,10 @@ enum { SOFTENINGS = 5, LEAST_SIDE = 32, HARMONIC_PHASES = 5 };
 
 /* Fringes are refused below this depth, or this many standard errors. */
 static const double LEAST_DEPTH = 0.05, LEAST_SIGNIFICANCE = 4;
+/* How far, over its size, a carrier may lie from where even angles and one period would put it. */
+static const double CARRIER_SLACK = 0.04;
+/* Over its size too. A peak that is nearer to another carrier is a ghost of that one. */
+static const double LEAST_APART = 0.15;
 /* Frames that share a carrier each have this share of their mean depth. */
 static const double LEAST_SHARE = 0.3;
 /* A calibration's phases give way to those measured at this many standard errors. */
@@ -96,7 +100,7 @@ static size_t find_uniform(const estimation *e) {
 static bool refuse_fringes(const estimation *e, size_t orientation, const char *finding) {
     return wp_refuse(e->scope->error,
                      "orientation %zu of %zu %s; check --orientations, --phases, --frame-order and the optics, or give "
-                     "the --calibration of a brighter stack",
+                     "a wider field or the --calibration of a brighter stack",
                      orientation + 1, e->a->orientations, finding);
 }
 
@@ -105,42 +109,71 @@ static void add_wave(wp_illumination *light, size_t orientation, const double k[
     light->orientation[light->wave_count++] = orientation;
 }
 
-/* Three beams make a wave and its second harmonic, and either can be the stronger. */
-static bool take_waves(estimation *e, size_t orientation, wp_matches *matches) {
-    double k[2], other[2];
-    if (!(wp_take_match(matches, NULL, k) > matches->threshold))
+/* Orientations have nearly one period, at even angles. So the clearest carrier tells where the others are. */
+static wp_match match_beside(const wp_matches *matches, const double clearest[2], size_t orientations) {
+    wp_match best = {0};
+    for (size_t turn = 1; turn < orientations; turn++) {
+        const double complex k = (clearest[1] + I * clearest[0]) * cexp(I * M_PI * (double)turn / (double)orientations);
+        const wp_match match = wp_best_match_near(matches, (double[]){cimag(k), creal(k)}, CARRIER_SLACK);
+        best = match.score > best.score ? match : best;
+    }
+    return best;
+}
+
+/* Where only a few bins are looked at, a peak need be only half as high. Three beams make a wave and its second
+ * harmonic, and either can be the stronger. */
+static bool take_waves(estimation *e, size_t orientation, wp_match clearest, wp_matches *matches) {
+    const double lesser = matches->threshold / 2;
+    wp_match found = wp_best_match(matches), coarser = {0}, finer = {0};
+    if (!(found.score > matches->threshold))
+        found = match_beside(matches, clearest.k, e->a->orientations);
+    if (!(found.score > lesser && clearest.score > matches->threshold))
         return refuse_fringes(e, orientation, "shows no fringes");
-    const bool harmonics = e->a->scheme == WP_STRIPES && e->a->phases >= HARMONIC_PHASES;
-    const bool coarser =
-        harmonics && wp_take_match(matches, (double[]){k[0] / 2, k[1] / 2}, other) > matches->threshold / 2;
-    if (coarser)
-        add_wave(e->light, orientation, other);
-    add_wave(e->light, orientation, k);
-    if (harmonics && !coarser && wp_take_match(matches, (double[]){2 * k[0], 2 * k[1]}, other) > matches->threshold / 2)
-        add_wave(e->light, orientation, other);
+    wp_clear_match(matches, found.k);
+    if (e->a->scheme == WP_STRIPES && e->a->phases >= HARMONIC_PHASES) {
+        coarser = wp_best_match_near(matches, (double[]){found.k[0] / 2, found.k[1] / 2}, 0);
+        finer = wp_best_match_near(matches, (double[]){2 * found.k[0], 2 * found.k[1]}, 0);
+    }
+    if (coarser.score > lesser)
+        add_wave(e->light, orientation, coarser.k);
+    add_wave(e->light, orientation, found.k);
+    if (finer.score > lesser && !(coarser.score > lesser))
+        add_wave(e->light, orientation, finer.k);
     return true;
 }
 
-static bool search(estimation *e) {
-    const size_t *n = e->stack.fourier.n, per_group = e->a->scheme == WP_HEXAGONAL ? e->a->orientations : 1;
+static bool match_groups(wp_scope *scope, const estimation *e, size_t count, wp_matches *matches) {
+    const size_t *n = e->stack.fourier.n;
     const int threads = e->stack.fourier.host.threads;
     wp_fourier doubled, flat;
-    if (!wp_fourier_init(e->scope, threads, (size_t[]){1, 2 * n[1], 2 * n[2]}, &flat))
+    if (!wp_fourier_init(scope, threads, (size_t[]){1, 2 * n[1], 2 * n[2]}, &flat))
         return false;
     doubled = flat;
-    if (n[0] > 1 && !wp_fourier_init(e->scope, threads, (size_t[]){n[0], 2 * n[1], 2 * n[2]}, &doubled))
-        return false;
-    for (size_t first = 0; first < e->a->orientations && wp_scope_ok(e->scope); first += per_group) {
-        wp_scope local = wp_scope_open(e->scope->error);
+    bool done = n[0] == 1 || wp_fourier_init(scope, threads, (size_t[]){n[0], 2 * n[1], 2 * n[2]}, &doubled);
+    for (size_t i = 0; done && i < count; i++) {
+        wp_scope local = wp_scope_open(scope->error);
         wp_group group;
-        wp_matches matches;
-        bool found = make_group(&local, e, first, &group) &&
-                     wp_match_shifts(&local, &e->stack, &doubled, &flat, &group, &matches);
-        for (size_t orientation = first; found && orientation < first + per_group; orientation++)
-            found = take_waves(e, orientation, &matches);
+        done =
+            make_group(&local, e, i, &group) && wp_match_shifts(scope, &e->stack, &doubled, &flat, &group, &matches[i]);
         wp_scope_close(&local);
     }
-    return wp_scope_ok(e->scope);
+    return done;
+}
+
+static bool search(estimation *e) {
+    const size_t groups = is_one_group(e->a) ? 1 : e->a->orientations;
+    wp_scope local = wp_scope_open(e->scope->error);
+    wp_matches matches[WP_MAX_ORIENTATIONS];
+    wp_match clearest = {0};
+    bool found = match_groups(&local, e, groups, matches);
+    for (size_t i = 0; found && i < groups; i++) {
+        const wp_match best = wp_best_match(&matches[i]);
+        clearest = best.score > clearest.score ? best : clearest;
+    }
+    for (size_t orientation = 0; found && orientation < e->a->orientations; orientation++)
+        found = take_waves(e, orientation, clearest, &matches[groups > 1 ? orientation : 0]);
+    wp_scope_close(&local);
+    return found;
 }
 
 /* In a volume, the coarse wave of three beams varies along z too. */
@@ -278,10 +311,11 @@ static bool check_carriers(const estimation *e) {
     for (size_t w = 0; w < light->wave_count; w++)
         for (size_t v = 0; v < w; v++) {
             const double *k = light->waves[w].k, *other = light->waves[v].k;
-            if (fmin(hypot(k[0] - other[0], k[1] - other[1]), hypot(k[0] + other[0], k[1] + other[1])) < bin)
+            const double apart = fmin(hypot(k[0] - other[0], k[1] - other[1]), hypot(k[0] + other[0], k[1] + other[1]));
+            if (apart < fmax(bin, LEAST_APART * hypot(k[0], k[1])))
                 return refuse_fringes(
                     e, light->orientation[w],
-                    wp_format(e->scope, "has the carrier of orientation %zu", light->orientation[v] + 1));
+                    wp_format(e->scope, "has about the carrier of orientation %zu", light->orientation[v] + 1));
         }
     return true;
 }

@@ -2,7 +2,7 @@
  * own structure raises that level smoothly, and only a carrier makes a peak. */
 #include "instrument/microscope/illumination/search.h"
 
-enum { LOCAL_REACH = 10, NEAR = 2, PEAK_REACH = 4, RINGS = 256 };
+enum { LOCAL_REACH = 10, LEAST_OVERLAP = 14, NEAR = 2, PEAK_REACH = 4, RINGS = 256 };
 /* The range of the search, in cut-offs. */
 static const double COARSEST = 0.12, FINEST = 1.6;
 /* Of one whitened frequency. Unchecked, any two spikes in the spectra would make a peak at their difference. */
@@ -89,7 +89,9 @@ static void flatten_rings(const wp_stream *host, const wp_matches *m, float *log
 
 static void normalise(double cutoff, wp_matches *m, float *scratch[2], const wp_stream *host) {
     const size_t *n = m->n;
-    const double least = pow(COARSEST * cutoff, 2), most = pow(FINEST * cutoff, 2), step = 2 / (double)n[1];
+    /* Where the spectra overlap by only a few bins, chance matches are as high as a carrier's. */
+    const double finest = fmin(FINEST * cutoff, 2 * cutoff - LEAST_OVERLAP * 2 / (double)wp_min_size(n[0], n[1]));
+    const double least = pow(COARSEST * cutoff, 2), most = pow(fmax(finest, cutoff), 2), step = 2 / (double)n[1];
     flatten_rings(host, m, scratch[0]);
     wp_mean_logarithm(host, n, m->scores, scratch[1], scratch[0]);
     for (size_t row = 0; row < n[0]; row++) {
@@ -149,19 +151,34 @@ static size_t place_beside(const wp_matches *m, const double k[2], double sign, 
     return (size_t)((row % n[0] + n[0]) % n[0] * n[1] + (column % n[1] + n[1]) % n[1]);
 }
 
-double wp_take_match(wp_matches *m, const double *near, double k[2]) {
-    enum { SIDE = 2 * NEAR + 1 };
+static wp_match match_at(const wp_matches *m, size_t place) {
+    return (wp_match){m->scores[place],
+                      {2 * wp_frequency(place / m->n[1], m->n[0]), 2 * wp_frequency(place % m->n[1], m->n[1])}};
+}
+
+wp_match wp_best_match(const wp_matches *m) {
     size_t best = 0;
-    for (size_t i = 0; i < (near ? 2 * SIDE * SIDE : m->n[0] * m->n[1]); i++) {
-        const size_t place =
-            near ? place_beside(m, near, i % 2 ? -1 : 1, (int)(i / 2 / SIDE) - NEAR, (int)(i / 2 % SIDE) - NEAR) : i;
+    for (size_t place = 0; place < m->n[0] * m->n[1]; place++)
         best = m->scores[place] > m->scores[best] ? place : best;
-    }
-    const double score = m->scores[best];
-    k[0] = 2 * wp_frequency(best / m->n[1], m->n[0]);
-    k[1] = 2 * wp_frequency(best % m->n[1], m->n[1]);
+    return match_at(m, best);
+}
+
+wp_match wp_best_match_near(const wp_matches *m, const double k[2], double slack) {
+    int reach[2];
+    for (int axis = 0; axis < 2; axis++)
+        reach[axis] = (int)fmax(round(slack * hypot(k[0], k[1]) * (double)m->n[axis] / 2), NEAR);
+    size_t best = 0;
+    for (int down = -reach[0]; down <= reach[0]; down++)
+        for (int across = -reach[1]; across <= reach[1]; across++)
+            for (int sign = 1; sign >= -1; sign -= 2) {
+                const size_t place = place_beside(m, k, sign, down, across);
+                best = m->scores[place] > m->scores[best] ? place : best;
+            }
+    return match_at(m, best);
+}
+
+void wp_clear_match(wp_matches *m, const double k[2]) {
     for (int down = -PEAK_REACH; down <= PEAK_REACH; down++)
         for (int across = -PEAK_REACH; across <= PEAK_REACH; across++)
             m->scores[place_beside(m, k, 1, down, across)] = m->scores[place_beside(m, k, -1, down, across)] = 0;
-    return score;
 }

@@ -23,5 +23,14 @@ static inline double wp_spike_threshold(size_t count) {
 bool wp_match_shifts(wp_scope *scope, const wp_stack *stack, const wp_fourier *doubled, const wp_fourier *flat,
                      const wp_group *group, wp_matches *matches);
 
-/* The best score, within two bins of `near` unless that is NULL. Its peak is taken off the map. */
-double wp_take_match(wp_matches *matches, const double *near, double k[2]);
+typedef struct {
+    double score, k[2];
+} wp_match;
+
+wp_match wp_best_match(const wp_matches *matches);
+
+/* Within two bins of k or its opposite, or within `slack` times its size if that is more. */
+wp_match wp_best_match_near(const wp_matches *matches, const double k[2], double slack);
+
+/* Takes a peak off the map. */
+void wp_clear_match(wp_matches *matches, const double k[2]);
