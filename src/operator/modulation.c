@@ -3,6 +3,7 @@
 #include "operator/modulation.h"
 
 #include "backend/tasks.h"
+#include "operator/fewest.h"
 
 enum { MOST_GROUPS = 4 };
 
@@ -11,8 +12,8 @@ typedef struct {
     const wp_operator *blur;
     const wp_fft *fft;
     const float *transfer, *transfer_power; /* if the blur is one filter on the grid; else NULL */
-    const float *patterns;
-    size_t frames, frame_size, zoom, step[WP_MAX_RANK];
+    const float *patterns, *fewest;         /* the second have the same A' A, in `rank` frames */
+    size_t frames, rank, frame_size, zoom, step[WP_MAX_RANK];
     wp_region kept;
     size_t groups, workers, worker_size;
 } modulation;
@@ -31,6 +32,7 @@ typedef double frame_step(const sweep *s, const bench *b, size_t frame, float *o
 struct sweep {
     const modulation *m;
     frame_step *step;
+    size_t frames; /* 0 for all */
     const float *in;
     const wp_pointwise *job;
     double factor;
@@ -50,13 +52,14 @@ static void run_group(const void *context, const wp_stream *stream, size_t group
     const bench b = {stream, own, own + grid, own + 2 * grid, own + 2 * grid + wp_padded(m->frame_size)};
     if (out != s->out)
         wp_fill(stream, m->op.columns, 0, out);
-    for (size_t frame = group * m->frames / m->groups; frame < (group + 1) * m->frames / m->groups; frame++)
+    for (size_t frame = group * s->frames / m->groups; frame < (group + 1) * s->frames / m->groups; frame++)
         s->energies[group] += s->step(s, &b, frame, out);
 }
 
 static double run_sweep(const wp_operator *op, const wp_stream *stream, sweep s) {
     double energies[MOST_GROUPS] = {0};
     s.m = (const modulation *)op;
+    s.frames = s.frames ? s.frames : s.m->frames;
     s.energies = energies;
     wp_run_tasks(stream, s.m->workers, s.m->groups, run_group, &s);
     for (size_t group = 1; group < s.m->groups; group++) {
@@ -153,15 +156,18 @@ static double through(const wp_operator *op, const wp_stream *stream, const wp_p
 
 static double normal_step(const sweep *s, const bench *b, size_t frame, float *out) {
     const modulation *m = s->m;
-    wp_multiply(b->stream, m->op.columns, pattern_of(m, frame), s->in, b->image);
+    const float *pattern = m->fewest + frame * m->op.columns;
+    wp_multiply(b->stream, m->op.columns, pattern, s->in, b->image);
     wp_filter(b->stream, m->fft, b->image, m->transfer_power, b->image, b->blur_work);
-    wp_add_product(b->stream, m->op.columns, s->factor, pattern_of(m, frame), b->image, out);
+    wp_add_product(b->stream, m->op.columns, s->factor, pattern, b->image, out);
     return 0;
 }
 
 static void normal(const wp_operator *op, const wp_stream *stream, double factor, const float *x, float *out,
                    float *work) {
-    run_sweep(op, stream, (sweep){.step = normal_step, .in = x, .factor = factor, .out = out, .work = work});
+    const size_t rank = ((const modulation *)op)->rank;
+    run_sweep(op, stream,
+              (sweep){.step = normal_step, .frames = rank, .in = x, .factor = factor, .out = out, .work = work});
 }
 
 static double diagonal_step(const sweep *s, const bench *b, size_t frame, float *out) {
@@ -217,6 +223,9 @@ const wp_operator *wp_modulation_new(wp_scope *scope, const wp_stream *stream, c
         m->transfer = blur->transfer(blur, scope, stream, fft);
         m->transfer_power = blur->power(blur, scope, stream, fft);
     }
+    m->rank = m->frames;
+    if (m->transfer && m->zoom == 1)
+        m->fewest = wp_fewest_images(scope, stream, m->patterns, blur->columns, &m->rank);
     m->kept.shape = fft->shape;
     for (int axis = 0; axis < fft->shape.rank; axis++) {
         m->step[axis] = m->zoom;
@@ -233,7 +242,7 @@ const wp_operator *wp_modulation_new(wp_scope *scope, const wp_stream *stream, c
                           .forward = forward,
                           .adjoint = adjoint,
                           .through = through,
-                          .normal = m->transfer && m->zoom == 1 ? normal : NULL,
+                          .normal = m->fewest ? normal : NULL,
                           .diagonal = diagonal,
                           .power = power};
     return wp_scope_ok(scope) ? &m->op : NULL;

@@ -1,4 +1,5 @@
 /* The SIM operators: fringes against their defining sum, and both with their work shared between threads. */
+#include "operator/fewest.h"
 #include "operator/frequencies.h"
 #include "operator/fringes.h"
 #include "operator/modulation.h"
@@ -186,15 +187,18 @@ TEST(threads_do_not_change_the_bits) {
     check_threads(&team, op);
 }
 
-/* On a grid that is large enough for the frames to go in groups, against the same frames one at a time. */
+/* On a grid that is large enough for the frames to go in groups, against the same frames one at a time. Two of the
+ * patterns are mixes of others. */
 TEST(groups_of_frames_add_up) {
     const wp_stream team = {wp_cpu_backend(0), 3, NULL};
     const wp_fft *fft = team.backend->fft->plan(&test_scope, &(wp_shape){2, {64, 70}}, team.threads);
     const size_t n = (size_t)64 * 70, frames = 7;
     for (size_t i = 0; i < 8; i++) {
         const wp_kernel kernel = {{2, {3, i % 2 ? 5 : 3}}, {1, 2}, normals(15)};
-        wp_modulation given = {fft,      i / 2 % 2 ? WP_EDGE_WRAP : WP_EDGE_ZERO, &kernel, normals(frames * n), frames,
-                               1 + i / 4};
+        float *patterns = normals(frames * n);
+        wp_combine(&team, n, 2, patterns, -0.3, patterns + 3 * n, patterns + n);
+        wp_combine(&team, n, 1e-3, patterns + 2 * n, 1, patterns + 4 * n, patterns + 5 * n);
+        wp_modulation given = {fft, i / 2 % 2 ? WP_EDGE_WRAP : WP_EDGE_ZERO, &kernel, patterns, frames, 1 + i / 4};
         const wp_operator *op = wp_modulation_new(&test_scope, &team, &given);
         require(op);
         check_threads(&team, op);
@@ -216,9 +220,28 @@ TEST(groups_of_frames_add_up) {
     wp_dismiss_helpers();
 }
 
+TEST(stripes_span_two_images_per_direction_and_one) {
+    enum { SIZE = 500, PHASES = 5, STRIPES = 3 * PHASES };
+    EACH_BACKEND(stream) {
+        float *stripes = zeros(STRIPES * SIZE);
+        for (size_t frame = 0, i = 0; frame < STRIPES; frame++) {
+            const size_t direction = frame / PHASES;
+            for (size_t r = 0; r < SIZE; r++)
+                stripes[i++] =
+                    (float)(1 + 0.8 * cos((0.4 + 0.3 * (double)direction) * (double)r + 1.3 * (double)frame));
+        }
+        for (size_t specks = 0; specks < 2; specks++, stripes[7] += 0.1F) {
+            size_t count = STRIPES;
+            require(wp_fewest_images(&test_scope, stream, stripes, SIZE, &count));
+            assert_int_equal(count, 7 + specks);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {scoped_test(matches_its_sum), scoped_test(power_is_the_gain_of_each_frequency),
                                        scoped_test(threads_do_not_change_the_bits),
-                                       scoped_test(groups_of_frames_add_up)};
+                                       scoped_test(groups_of_frames_add_up),
+                                       scoped_test(stripes_span_two_images_per_direction_and_one)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
