@@ -31,9 +31,12 @@ static microscope *read_patterns(wp_setup *setup) {
         return setup->state;
     microscope *m = WP_NEW(setup->scope, microscope, 1);
     wp_source *source = m ? wp_open_setting(setup->scope, setup->settings, "patterns", NULL) : NULL;
-    if (!source || !(m->patterns = wp_source_read_all(setup->scope, source)))
+    if (!source)
         return NULL;
     m->pattern_shape = wp_source_layout(source)->shape;
+    m->patterns = wp_source_in_place(source, &(wp_region){.shape = m->pattern_shape});
+    if (!m->patterns && !(m->patterns = wp_source_read_all(setup->scope, source)))
+        return NULL;
     if (m->pattern_shape.rank != 3)
         wp_refuse(error, "patterns of shape %s are not (frame, y, x); give one pattern per frame",
                   wp_shape_text(&m->pattern_shape).text);
