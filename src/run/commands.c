@@ -3,7 +3,7 @@
 
 const wp_option wp_common_options[] = {
     {"output", WP_OPTION_TEXT, "DIR", .help = "The folder for the results (-o)."},
-    {"format", WP_OPTION_TEXT, "npy|tif|fits|mrc|h5|mat|csv|png",
+    {"format", WP_OPTION_TEXT, "npy|tif|ome|fits|mrc|dv|h5|mat|csv|png",
      .help = "The results' format. If left out, the input's where that can hold float32, and else TIFF."},
     {"overwrite", WP_OPTION_FLAG, .help = "Replace earlier results in the folder."},
     {"seed", WP_OPTION_INTEGER, "N", "0", "The same seed gives the same bits.", 0, 0x1p53, 0},
@@ -25,28 +25,28 @@ const wp_option wp_data_options[] = {
     {0},
 };
 
-bool wp_task_at(size_t index, wp_task *task) {
-    static const wp_task *const others[] = {&wp_compare_task, &wp_simulate_task, &wp_psf_task, &wp_demo_task};
+bool wp_runner_at(size_t index, wp_runner *runner) {
+    static const wp_runner *const others[] = {&wp_compare_runner, &wp_simulate_runner, &wp_psf_runner, &wp_demo_runner};
     for (size_t i = 0; wp_instrument_at(i); i++)
         if (index-- == 0) {
-            *task = (wp_task){&wp_instrument_at(i)->command, wp_instrument_at(i), wp_declare_solve, wp_solve};
+            *runner = (wp_runner){&wp_instrument_at(i)->command, wp_instrument_at(i), wp_declare_solve, wp_solve};
             return true;
         }
     if (index < WP_COUNT(others))
-        *task = *others[index];
+        *runner = *others[index];
     return index < WP_COUNT(others);
 }
 
 const wp_command *wp_command_at(size_t index) {
-    wp_task task;
-    return wp_task_at(index, &task) ? task.command : NULL;
+    wp_runner runner;
+    return wp_runner_at(index, &runner) ? runner.command : NULL;
 }
 
 const wp_option *wp_option_at(const char *command, size_t index) {
-    wp_task task;
+    wp_runner runner;
     wp_settings settings = {0};
-    for (size_t i = 0; command && wp_task_at(i, &task); i++)
-        if (strcmp(task.command->name, command) == 0)
-            task.declare(&settings, task.instrument);
+    for (size_t i = 0; command && wp_runner_at(i, &runner); i++)
+        if (strcmp(runner.command->name, command) == 0)
+            runner.declare(&settings, runner.instrument);
     return wp_settings_option_at(&settings, index);
 }

@@ -35,10 +35,10 @@ wp_job *wp_job_new(const char *command) {
     if (!job)
         return NULL;
     job->scope = wp_scope_open(&job->error);
-    for (size_t i = 0; command && wp_task_at(i, &job->task); i++)
-        if (strcmp(job->task.command->name, command) == 0) {
-            job->settings.command = job->task.command->name;
-            job->task.declare(&job->settings, job->task.instrument);
+    for (size_t i = 0; command && wp_runner_at(i, &job->runner); i++)
+        if (strcmp(job->runner.command->name, command) == 0) {
+            job->settings.command = job->runner.command->name;
+            job->runner.declare(&job->settings, job->runner.instrument);
             return job;
         }
     wp_refuse(&job->error, "there is no command '%s'; see wellposed --help", command ? command : "");
@@ -154,7 +154,10 @@ wp_source *wp_job_open_data(wp_job *job) {
     }
     const wp_table_options tables = {wp_setting_given(settings, "no-axis"),
                                      .columns = wp_setting_text(settings, "columns")};
-    return wp_job_take_data(job, wp_open_setting(&job->run_scope, settings, "data", &tables));
+    wp_source *source = wp_open_setting(&job->run_scope, settings, "data", &tables);
+    if (source && tables.columns && !wp_table_behind(wp_source_layout(source)))
+        wp_note(&job->setup, "--columns means nothing unless the data are a text table, and was left out");
+    return wp_job_take_data(job, source);
 }
 
 /* Ranks that are not bound to cores of their own share the machine's. */
@@ -226,8 +229,8 @@ static bool run(wp_job *job) {
     if (!wp_job_agree(job))
         return false;
     if (!wp_job_leads(job))
-        return job->task.run != wp_solve || wp_solve(job);
-    return job->task.run(job) && wp_monitor_check(&job->monitor, &job->error) && finish(job);
+        return job->runner.run != wp_solve || wp_solve(job);
+    return job->runner.run(job) && wp_monitor_check(&job->monitor, &job->error) && finish(job);
 }
 
 wp_status wp_job_run(wp_job *job) {

@@ -6,17 +6,18 @@
 #include "run/ranks.h"
 #include "run/results/outputs.h"
 
+/* What carries out a command. */
 typedef struct {
     const wp_command *command;
     const wp_instrument *instrument; /* of a solving command */
     void (*declare)(wp_settings *settings, const wp_instrument *instrument);
     bool (*run)(wp_job *job);
-} wp_task;
+} wp_runner;
 
 struct wp_job {
     wp_error error;
     wp_scope scope;
-    wp_task task;
+    wp_runner runner;
     wp_settings settings;
     wp_progress_callback *progress;
     void *progress_user;
@@ -39,13 +40,13 @@ struct wp_job {
 
 /* Each gives its items in turn, then NULL or false. */
 const wp_instrument *wp_instrument_at(size_t index);
-bool wp_task_at(size_t index, wp_task *task);
+bool wp_runner_at(size_t index, wp_runner *runner);
 
 /* For commands that serve any instrument: the one that the options given point to. Those of the other instruments are
  * refused, and a name that they share takes its meaning from this one. NULL on failure. */
 const wp_instrument *wp_choose_instrument(wp_job *job);
 
-extern const wp_task wp_compare_task, wp_simulate_task, wp_psf_task, wp_demo_task;
+extern const wp_runner wp_compare_runner, wp_simulate_runner, wp_psf_runner, wp_demo_runner;
 void wp_declare_solve(wp_settings *settings, const wp_instrument *instrument);
 bool wp_solve(wp_job *job);
 

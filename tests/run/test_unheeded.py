@@ -31,6 +31,7 @@ def notes_on(result, option):
         ("map", "draws", 10),
         ("map", "folds", 3),
         ("map", "invert_mask", True),
+        ("map", "columns", "1,2"),
         ("vb", "ess", 30),
         ("laplace", "chains", 3),
     ],

@@ -83,4 +83,4 @@ static bool run(wp_job *job) {
     return true;
 }
 
-const wp_task wp_compare_task = {&command, NULL, declare, run};
+const wp_runner wp_compare_runner = {&command, NULL, declare, run};

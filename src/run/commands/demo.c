@@ -126,4 +126,4 @@ static bool run(wp_job *demo) {
            keep(demo, "psf", &PSF_SHAPE, psf) && run_step(demo, deconv) && present(demo, deconv, truth, data);
 }
 
-const wp_task wp_demo_task = {&command, NULL, declare, run};
+const wp_runner wp_demo_runner = {&command, NULL, declare, run};

@@ -74,4 +74,4 @@ static bool run(wp_job *job) {
            wp_psfs_make(setup, source, &space, 1, &psfs) && write_psfs(job, &psfs);
 }
 
-const wp_task wp_psf_task = {&command, NULL, declare, run};
+const wp_runner wp_psf_runner = {&command, NULL, declare, run};

@@ -213,4 +213,4 @@ static bool run(wp_job *job) {
     return wp_scope_ok(&job->run_scope);
 }
 
-const wp_task wp_simulate_task = {&command, NULL, declare, run};
+const wp_runner wp_simulate_runner = {&command, NULL, declare, run};

@@ -66,7 +66,7 @@ static bool plan(wp_solving *s) {
     job->monitor.deadline = job->monitor.started + seconds;
     /* The instrument may imply another method. */
     const bool planned = find_method(job, &s->method) && read_assumptions(s) &&
-                         wp_planes_open(job, job->task.instrument, &s->planes) && find_method(job, &s->method) &&
+                         wp_planes_open(job, job->runner.instrument, &s->planes) && find_method(job, &s->method) &&
                          wp_method_check_options(s->method, setup) && check_draws(job, s->planes.count) &&
                          wp_dictionary_read(setup, &s->assumptions) &&
                          wp_outputs_check_format(&job->outputs, &setup->result) &&

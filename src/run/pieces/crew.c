@@ -2,6 +2,8 @@
 
 #include <locale.h>
 
+#include "backend/tasks.h"
+
 /* A thread's share of a batch: enough that waiting for the last plane costs little. */
 enum { MOST_PLANES = 64, MOST_VALUES = 1 << 19 };
 
@@ -12,8 +14,6 @@ typedef struct {
     wp_checkpoint checkpoint;
     wp_solving s;
     size_t last_plane;
-    pthread_t thread;
-    bool started;
 } hand;
 
 struct wp_crew {
@@ -78,8 +78,9 @@ wp_crew *wp_crew_new(const wp_solving *s) {
     return wp_defer(scope, end_batch, crew) && wp_scope_ok(scope) ? crew : NULL;
 }
 
-static void *work(void *argument) {
-    hand *h = argument;
+static void work(const void *hands, const wp_stream *stream, size_t index, size_t worker) {
+    (void)stream, (void)worker;
+    hand *h = (hand *)hands + index;
     wp_crew *crew = h->crew;
     uselocale(crew->locale);
     h->job.monitor.owner = pthread_self();
@@ -91,28 +92,20 @@ static void *work(void *argument) {
     }
     if (h->job.error.status != WP_OK)
         crew->next = crew->end;
-    wp_dismiss_helpers();
-    return NULL;
 }
 
 /* Of several failures, the earliest plane's is the one that a single thread would have met. */
 static void solve_batch(wp_crew *crew, size_t first) {
     wp_job *job = crew->s->job;
-    hand *const end = crew->hands + crew->size;
     end_batch(crew);
     crew->next = crew->first = first;
     crew->end = wp_min_size(first + crew->batch, crew->s->planes.count);
     memset((void *)crew->parcels, 0, crew->batch * sizeof(const wp_parcel *));
-    for (hand *h = crew->hands + 1; h < end; h++)
-        h->started = pthread_create(&h->thread, NULL, work, h) == 0;
-    work(crew->hands);
+    wp_run_long_tasks(&job->stream, crew->size, crew->size, work, crew->hands);
     const hand *failed = NULL;
-    for (hand *h = crew->hands; h < end; h++) {
-        if (h->started)
-            wp_monitor_join(&job->monitor, h->thread);
+    for (const hand *h = crew->hands; h < crew->hands + crew->size; h++)
         if (h->job.error.status != WP_OK && (!failed || h->last_plane < failed->last_plane))
             failed = h;
-    }
     if (failed)
         wp_error_record(&job->error, failed->job.error.status, "%s", failed->job.error.message);
 }

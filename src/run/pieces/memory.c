@@ -194,7 +194,7 @@ static bool check_ranks(const wp_solving *s, double bytes, double limit) {
 /* Each has a plane in hand, and a batch of parcels. Only the plain instruments are known to bear several at once. */
 static size_t size_crew(const wp_solving *s, double limit, double *bytes) {
     const wp_job *job = s->job;
-    const wp_instrument *instrument = job->task.instrument;
+    const wp_instrument *instrument = job->runner.instrument;
     const wp_shape data = wp_shape_of_axes(&job->setup.data.shape, job->setup.data_axes);
     if (job->ranks || s->tiled || s->labels.source || (instrument != &wp_deconv && instrument != &wp_linear) ||
         wp_max_size(wp_volume(s->tiling.length), wp_shape_size(&data)) > SMALL_PLANE ||
@@ -207,7 +207,7 @@ static size_t size_crew(const wp_solving *s, double limit, double *bytes) {
     return crew > 1 ? (size_t)crew : 1;
 }
 
-/* A job that needs less than the program itself is not worth asking the system about, which can take longer. */
+/* Asking the system what is free can take longer than such a job does. */
 static bool is_slight(const wp_solving *s) {
     return !s->job->ranks && s->planes.count == 1 && predict(s, &s->tiling) < 1.5 * PROGRAM;
 }
@@ -219,7 +219,7 @@ bool wp_plan_memory(wp_solving *s, double *bytes) {
     wp_sides_of(&plane, length);
     double limit = NAN;
     if (!wp_setting_bytes(&job->error, &job->settings, "memory", &limit) ||
-        (job->task.instrument == &wp_deconv && !wp_deconv_reach(&job->setup, &s->reach)))
+        (job->runner.instrument == &wp_deconv && !wp_deconv_reach(&job->setup, &s->reach)))
         return false;
     /* Files that can't be read in parts are in memory already. */
     const double taken = floor(fmax(wp_resident_memory() - job->resident_at_start, 0) / PROGRAM) * PROGRAM;

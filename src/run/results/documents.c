@@ -38,7 +38,7 @@ bool wp_documents_pack(wp_scope *scope, wp_job *job, const wp_problem *problem, 
     if (!wp_residuals_find(scope, &job->stream, problem, solution, &residuals))
         return false;
     json_object_set_new(description, "fit", wp_judge_fit(problem, solution, &residuals));
-    if (job->task.instrument == &wp_sim)
+    if (job->runner.instrument == &wp_sim)
         json_object_set_new(description, "resolution",
                             wp_sim_resolution(scope, &job->setup, problem, solution, &residuals));
     return wp_scope_ok(scope) &&
@@ -103,7 +103,7 @@ bool wp_documents_add_plane(wp_documents *documents, wp_scope *scope, size_t pla
     wp_job *job = documents->job;
     const wp_array *data = wp_parcel_find(parcel, WP_SHOWN, "data");
     const wp_array *estimate = wp_parcel_find(parcel, WP_ON_RESULT, "estimate");
-    const bool sim = job->task.instrument == &wp_sim;
+    const bool sim = job->runner.instrument == &wp_sim;
     note_fit(documents, plane, json_object_get(description, "fit"));
     return wp_chains_add_plane(scope, &job->outputs, &documents->chains_path, plane, parcel) &&
            (!data || !estimate || !wp_documents_show(documents, plane) ||

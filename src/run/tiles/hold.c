@@ -17,7 +17,7 @@ const char *wp_tiling_obstacle(wp_scope *scope, const wp_solving *s) {
     static const char *const whole[] = {"regions",    "save-draws",      "response",      "max-norm",
                                         "max-misfit", "signal-spectrum", "noise-spectrum"};
     const wp_settings *settings = &s->job->settings;
-    if (s->job->task.instrument != &wp_deconv)
+    if (s->job->runner.instrument != &wp_deconv)
         return wp_format(scope, "%s can't work in tiles", settings->command);
     if (!method_tiles(s->method))
         return wp_format(scope, "--method %s can't work in tiles", s->method->name);
