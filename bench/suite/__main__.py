@@ -25,7 +25,7 @@ PLANES_TIMED, DEADLINE = 10, 12
 
 def goal_of(row: Row, given: Case, plane: int | tuple[()], timing: Timing) -> Goal:
     closer = getattr(wellposed, given.command)(**given.inputs | row.options | {"data": given.data}, tolerance=1e-6)
-    distance = float(np.sqrt(np.mean((timing.result.estimate[plane] - closer.estimate) ** 2)))
+    distance = float(np.sqrt(np.mean(np.abs(timing.result.estimate[plane] - closer.estimate) ** 2)))
     deadline = DEADLINE * timing.python / max(len(given.batch), 1)
     return Goal(closer.estimate, max(distance, 1e-4 * float(closer.estimate.std())), max(deadline, 0.2))
 
@@ -58,7 +58,7 @@ def fastest_rival(row: Row, given: Case, timing: Timing) -> str:
 def print_row(row: Row, name: str, folder: Path) -> None:
     given = unwrapped(case(name)) if row.options.get("boundary") == "unknown" else case(name)
     t = time_all(given.command, given.inputs | row.options, folder)
-    limit = f"{t.one_thread / t.limit:.1f}" if t.limit else ""
+    limit = f"{t.one_thread / t.limit:.1f}" if t.limit and given.command != "scatter" else ""
     label = row.label + ("" if t.result.summary["converged"] else " (not converged)")
     ours = f"{t.cli:.3g} | {t.c:.3g} | {t.python:.3g} | {t.one_thread / t.c:.2f} | {limit}"
     print(f"| {label} | `{given.command}` {name} | {ours} | {fastest_rival(row, given, t)} |", flush=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
+import scattering
 import scipy.fft
 import skimage
 from numpy.typing import NDArray
@@ -142,6 +143,11 @@ def matrix() -> Case:
     return Case("linear", {"data": data, "matrix": values}, (1000,), lambda x: values @ x, lambda y: y @ values)
 
 
+def microwaves() -> Case:
+    born = scattering.Tone(scattering.HERTZ[0])
+    return Case("scatter", scattering.inputs(), (scattering.SIDE,) * 2, born.forward, born.adjoint)
+
+
 MAKERS: dict[str, Callable[[], Case]] = {
     "1000 traces": traces,
     "100²": lambda: blurred(tissue(100, 100), halo(1.5, 1.5)),
@@ -154,6 +160,7 @@ MAKERS: dict[str, Callable[[], Case]] = {
     "160², 90 views": lambda: scan(160, 90),
     "700², 900 views": lambda: scan(700, 900),
     "1500×1000": matrix,
+    "40², 3 frequencies": microwaves,
 }
 
 

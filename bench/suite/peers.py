@@ -32,7 +32,7 @@ def race(goal: Goal, descend: Callable[[Callable[[Array], None]], object]) -> fl
     def judge(x: Array) -> None:
         nonlocal judging
         now = time.perf_counter()
-        near = np.sqrt(np.mean((np.ravel(x) - goal.minimum.ravel()) ** 2)) <= goal.distance
+        near = np.sqrt(np.mean(np.abs(np.ravel(x) - goal.minimum.ravel()) ** 2)) <= goal.distance
         judging += time.perf_counter() - now
         if near or now - start - judging > goal.deadline:
             raise StopIteration

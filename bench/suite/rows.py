@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import baselines
 import peers
+import scattering
 from cases import SIGMA
 from peers import HUBER_SHAPE, SCALE, STEPS
 
@@ -29,6 +30,7 @@ class Row(NamedTuple):
 
 TRACES, SMALL, ODD, LARGE, STACK = BLURS = ["1000 traces", "100²", "509×761", "4096²", "32×96×96"]
 SIM, CT, LARGE_CT, MATRIX = "9×192²", "160², 90 views", "700², 900 views", "1500×1000"
+WAVES = "40², 3 frequencies"
 FRAMED = {"boundary": "unknown"}  # the default; the other rows are periodic, as their rivals need
 KNOWN = {"method": "map", "noise": f"gaussian:sigma={SIGMA}"}
 
@@ -44,6 +46,7 @@ SPECTRAL = Rival("NumPy spectral Gibbs, 30 sweeps", baselines.spectral_sweep, FI
 ROWS = [
     Row("default", FRAMED, [TRACES, SMALL, ODD, STACK], [GIBBS, UGLA]),
     Row("default", {}, [SIM, CT, MATRIX], [GIBBS, UGLA]),
+    Row("default", {}, [WAVES], [Rival("NumPy distorted Born", scattering.with_error_bars)]),
     Row("Gaussian prior", {"prior": "gaussian:laplacian", "noise": "gaussian"}, BLURS, [SELF_TUNED, RTO, SPECTRAL]),
     Row("Gaussian prior", {"prior": "gaussian:gradient", "noise": "gaussian"}, [SIM, CT], [GIBBS, RTO]),
     Row("`tv`", {"prior": "tv"}, [SMALL, SIM], [GIBBS, UGLA]),
@@ -65,6 +68,13 @@ ROWS = [
         KNOWN | {"prior": f"huber:gradient:scale={SCALE},shape={HUBER_SHAPE}"},
         [TRACES, SMALL, ODD, STACK],
         [Rival("qmm", peers.qmm_huber)],
+        descends=True,
+    ),
+    Row(
+        "`map`, Huber",
+        scattering.GIVEN,
+        [WAVES],
+        [Rival("NumPy distorted Born", lambda _, goal: peers.race(goal, scattering.descend))],
         descends=True,
     ),
     Row(
