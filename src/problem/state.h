@@ -13,7 +13,8 @@ typedef struct wp_state {
     bool (*move)(struct wp_state *state, void *host, size_t bytes);
     void *context;
     size_t moved;
-    bool failed; /* a move failed, or what is being restored was laid out otherwise; nothing more is moved */
+    size_t stored; /* the bytes that there are to restore from a file; else 0 */
+    bool failed;   /* a move failed, or what is being restored was laid out otherwise; nothing more is moved */
 } wp_state;
 
 typedef void wp_keep_function(wp_state *state, void *object);
@@ -25,6 +26,11 @@ void wp_keep_array(wp_state *state, const char *name, void *array, size_t bytes)
 #define WP_KEEP(state, value) wp_keep_bytes(state, #value, &(value), sizeof(value))
 #define WP_KEEP_HOST(state, host, n) wp_keep_bytes(state, #host, host, (n) * sizeof *(host))
 #define WP_KEEP_ARRAY(state, array, n) wp_keep_array(state, #array, array, (n) * sizeof *(array))
+
+/* What a later format adds goes last, and is passed over in a file that has no more. */
+static inline bool wp_state_has_ended(const wp_state *state) {
+    return state->stored && state->moved == state->stored;
+}
 
 /* The bytes that `keep` would move as things stand. */
 size_t wp_state_size(wp_keep_function *keep, void *object);

@@ -37,7 +37,7 @@ typedef struct {
     double plain_steps;     /* what a solve took without it; 0 before the trial */
     double blend_saving;    /* that, over what it took in the trial */
 
-    bool glides; /* whether Hamiltonian trajectories run */
+    bool glides;        /* whether Hamiltonian trajectories run */
     double data_period; /* the data's force acts at every this many stages; 0 counts as 1 */
     double levels[WP_MAX_TERMS], ridge;
     bool mass_blended;
@@ -94,8 +94,9 @@ struct wp_ensemble {
     wp_chain *chains;
     wp_phase phase;
     wp_tuning tuning;
-    wp_preconditioner mass; /* see sample/mass.h */
-    float *mass_window;     /* a blend's third, beside that one's two arrays; or NULL */
+    wp_preconditioner mass;           /* see sample/mass.h */
+    float *mass_window;               /* a blend's third, beside that one's two arrays; or NULL */
+    float *flow_drifts[WP_MAX_TERMS]; /* see move_flow.c; NULL for a term that has none */
     wp_record record;
     size_t sweeps, warmed; /* in whole rounds: of this phase, and of warm-up */
     size_t goal;           /* the sweep at which the round in hand ends */

@@ -5,12 +5,16 @@
  *
  * where the circulant G is the term's share of the precision at each frequency. The flow is a group whose Jacobian
  * is exp(theta trace G), so slice sampling theta along it is exact for any fixed G and b (Liu and Sabatti 2000).
- * For a prior b = 0. For the noise, b makes the flow stretch the residual and not x. */
+ * The flow is quickest if it stretches x about the posterior's mean, and carries that mean along as the scale would. */
 #include "sample/moves.h"
 #include "sample/slice.h"
 
 /* Above this share of information in the data, the plain draw mixes well enough. */
 static const double PLAIN_IS_ENOUGH = 0.4;
+
+/* A drift need only be roughly right. */
+static const wp_cg_limits DRIFT_LIMITS = {0, 0.05, 40};
+static const double DRIFT_PROBE = 0.05;
 
 typedef struct {
     wp_chain *chain;
@@ -36,21 +40,31 @@ static void set_share(const wp_chain *chain, size_t parameter, float *share, flo
     wp_multiply(stream, bins, share, total, share);
 }
 
-/* G (x - c) + inverse(C) A' W (A c - y), about the warm-up's centre c. */
-static void set_noise_velocity(const flow *f, const float *inverse_total) {
+/* inverse(C) A' W (A c - y), which makes the flow stretch the residual. */
+static const float *noise_drift(const flow *f, const float *inverse_total) {
     const wp_workspace *space = &f->chain->space;
     const wp_ensemble *ensemble = f->chain->ensemble;
-    const wp_fft *fft = space->problem->model.fft;
-    const size_t n = space->problem->size;
     wp_pointwise job = wp_term_job(space, 0, WP_SLOPE);
     job.potential = (wp_potential){.form = WP_QUADRATIC};
     job.factor = (float)(ensemble->tuning.flow_weights[0] / space->problem->terms[0].level);
-    wp_fill(space->stream, n, 0, f->x);
+    wp_fill(space->stream, space->problem->size, 0, f->x);
     wp_term_through(space, 0, &job, ensemble->record.centre, f->x);
-    wp_filter(space->stream, fft, f->x, inverse_total, f->x, space->work);
-    wp_combine(space->stream, n, 1, f->chain->free, -1, ensemble->record.centre, f->velocity);
-    wp_filter(space->stream, fft, f->velocity, f->share, f->velocity, space->work);
-    wp_add(space->stream, n, 1, f->x, f->velocity);
+    wp_filter(space->stream, space->problem->model.fft, f->x, inverse_total, f->x, space->work);
+    return f->x;
+}
+
+/* G (x - c) + drift, about the warm-up's centre c; or with no drift to go by, G x. */
+static void set_velocity(const flow *f, size_t term, const float *inverse_total) {
+    const wp_workspace *space = &f->chain->space;
+    const wp_ensemble *ensemble = f->chain->ensemble;
+    const size_t n = space->problem->size;
+    const float *drift = term == 0                        ? noise_drift(f, inverse_total)
+                         : ensemble->phase != WP_APPROACH ? ensemble->flow_drifts[term]
+                                                          : NULL;
+    wp_combine(space->stream, n, 1, f->chain->free, -1, drift ? ensemble->record.centre : NULL, f->velocity);
+    wp_filter(space->stream, space->problem->model.fft, f->velocity, f->share, f->velocity, space->work);
+    if (drift)
+        wp_add(space->stream, n, 1, drift, f->velocity);
 }
 
 static double energy_at(void *context, double theta) {
@@ -87,10 +101,7 @@ static void follow(wp_chain *chain, size_t term) {
               chain->scratch[3]};
     set_share(chain, parameter, f.share, chain->scratch[4]);
     f.trace = wp_dot(space->stream, fft->bins, f.share, fft->multiplicity);
-    if (term == 0)
-        set_noise_velocity(&f, chain->scratch[4]);
-    else
-        wp_filter(space->stream, fft, chain->free, f.share, f.velocity, space->work);
+    set_velocity(&f, term, chain->scratch[4]);
     const double theta = wp_slice(energy_at, &f, chain->flow_widths[term], log(p->least / f.origin),
                                   log(p->most / f.origin), &chain->random);
     wp_set_value(space, parameter, f.origin * exp(theta));
@@ -125,6 +136,32 @@ static size_t choose_period(wp_chain *chain, size_t parameter) {
     return informed > PLAIN_IS_ENOUGH ? 0 : 1 + (size_t)(8 * informed);
 }
 
+/* The mean's derivative in a prior's log scale: inverse(Q) times that of the force at the centre. G would not do here,
+ * since it takes an edge, which the prior has let go of, for something that the prior holds. */
+static void set_drift(wp_chain *chain, size_t parameter, float *drift) {
+    wp_workspace *space = &chain->space;
+    const wp_problem *problem = space->problem;
+    const double value = space->values[parameter];
+    const float *centre = chain->ensemble->record.centre;
+    float *const gradients[] = {chain->scratch[0], chain->scratch[1]};
+    for (int side = 0; side < 2; side++) {
+        wp_set_value(space, parameter, value * exp(side ? DRIFT_PROBE : -DRIFT_PROBE));
+        wp_fill(space->stream, problem->size, 0, gradients[side]);
+        for (size_t j = 1; j < problem->term_count; j++)
+            if (wp_term_uses(problem, j, parameter))
+                wp_add_term_gradient(space, j, centre, 1, false, gradients[side]);
+    }
+    wp_set_value(space, parameter, value);
+    wp_combine(space->stream, problem->size, 0.5 / DRIFT_PROBE, gradients[0], -0.5 / DRIFT_PROBE, gradients[1],
+               gradients[0]);
+    /* The softening stands for the spread about the centre. */
+    wp_gaussian_weigh(&chain->gaussian, centre, WP_MAJORISE, 1);
+    wp_gaussian_precondition(&chain->gaussian);
+    const wp_linear_system system = wp_gaussian_system(&chain->gaussian);
+    wp_fill(space->stream, problem->size, 0, drift);
+    wp_conjugate_gradient(space->stream, &system, DRIFT_LIMITS, gradients[0], drift, chain->scratch[3]);
+}
+
 static void tune(wp_ensemble *ensemble, const wp_experience *pooled) {
     (void)pooled;
     const wp_problem *problem = ensemble->problem;
@@ -135,14 +172,22 @@ static void tune(wp_ensemble *ensemble, const wp_experience *pooled) {
         const size_t parameter = problem->terms[j].first_key;
         const bool learned = problem->parameters[parameter].standing == WP_LEARNED;
         ensemble->tuning.flow_periods[j] = learned ? choose_period(first, parameter) : 0;
+        if (ensemble->flow_drifts[j] && ensemble->tuning.flow_periods[j] && ensemble->phase != WP_APPROACH)
+            set_drift(first, parameter, ensemble->flow_drifts[j]);
     }
 }
 
 static bool start(wp_scope *scope, wp_chain *chain) {
-    (void)scope;
+    wp_ensemble *ensemble = chain->ensemble;
+    const wp_problem *problem = ensemble->problem;
+    const bool drifts = !ensemble->options.exploring && !wp_problem_bounded(problem) &&
+                        !wp_problem_any(problem, WP_LAW_HIDDEN | WP_LAW_NO_SLOPE);
     for (size_t j = 0; j < WP_MAX_TERMS; j++)
         chain->flow_widths[j] = 0.5;
-    return true;
+    for (size_t j = 1; drifts && chain->index == 0 && j <= problem->prior_count; j++)
+        if (problem->parameters[problem->terms[j].first_key].standing == WP_LEARNED)
+            ensemble->flow_drifts[j] = wp_array_new(scope, &chain->stream, problem->size);
+    return wp_scope_ok(scope);
 }
 
 const wp_move wp_flow_move = {.start = start, .run = run, .tune = tune};

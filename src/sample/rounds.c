@@ -48,6 +48,9 @@ void wp_ensemble_keep(wp_state *state, void *object) {
     wp_record_keep(state, &ensemble->record);
     for (size_t c = 0; c < ensemble->options.chains; c++)
         keep_chain(state, &ensemble->chains[c]);
+    /* Checkpoints of format 1 end here. Their drifts stay 0, with which the flow is as exact. */
+    for (size_t j = 0; j < ensemble->problem->term_count && !wp_state_has_ended(state); j++)
+        WP_KEEP_ARRAY(state, ensemble->flow_drifts[j], ensemble->problem->size);
 }
 
 typedef struct {
