@@ -12,10 +12,15 @@ void wp_settings_declare(wp_settings *settings, const wp_option *table) {
         settings->tables[settings->table_count++] = table;
 }
 
+/* Options are looked up dozens of times for each plane, and most names differ at once. */
+static bool is_named(const wp_option *option, const char *name) {
+    return *option->name == *name && strcmp(option->name, name) == 0;
+}
+
 static const wp_option *find_option(const wp_settings *settings, const char *name) {
     for (size_t table = 0; table < settings->table_count; table++)
         for (const wp_option *option = settings->tables[table]; option->name; option++)
-            if (strcmp(option->name, name) == 0)
+            if (is_named(option, name))
                 return option;
     return NULL;
 }
@@ -125,7 +130,7 @@ bool wp_settings_set_array(wp_scope *scope, wp_settings *settings, const char *n
 }
 
 static wp_setting *find_from(const wp_settings *settings, wp_setting *setting, const char *name) {
-    while (setting && strcmp(setting->option->name, name) != 0)
+    while (setting && !is_named(setting->option, name))
         setting = end_of_run(settings, setting)->next;
     return setting;
 }
