@@ -187,12 +187,14 @@ static bool is_fbp(const wp_setup *setup) {
     return wp_setting_is(setup->settings, "method", "fbp");
 }
 
-static bool fit_grid(wp_setup *setup, const scanner *s, const wp_shadow *shadow, const float *y, wp_beam *beam,
-                     size_t *margin) {
+static bool fit_grid(wp_setup *setup, const scanner *s, const float *y, wp_beam *beam, size_t *margin) {
     double reach = (double)s->size / 2 + wp_setting_number(setup->settings, "margin");
     /* Filtered back-projection finds each voxel on its own. */
     if (y && !wp_setting_given(setup->settings, "margin") && !is_fbp(setup)) {
-        reach = wp_sample_reach(beam, &s->tomograph.orbit, shadow, y);
+        wp_shadow shadow;
+        if (!wp_find_shadow(setup->scope->error, y, beam->views, beam->cells, &shadow))
+            return false;
+        reach = wp_sample_reach(beam, &s->tomograph.orbit, &shadow, y);
         if (reach > (double)s->size / 2 + 1) {
             wp_note(setup, "the sample is wider than the slice, so a margin is solved too; --margin sets its width");
             reach *= 1.03;
@@ -289,10 +291,8 @@ static bool model_slice(wp_scope *scope, wp_setup *setup, const wp_region *place
     if (model->data && !(model->data = mended(scope, setup, s, model->data, s->tomograph.beam.centre, &stripes)))
         return false;
     wp_tomograph *t = wp_duplicate(scope, &s->tomograph, sizeof *t);
-    wp_shadow shadow;
     size_t margin;
-    if (!t || (model->data && !wp_find_shadow(scope->error, model->data, t->beam.views, t->beam.cells, &shadow)) ||
-        !fit_grid(setup, s, &shadow, model->data, &t->beam, &margin) ||
+    if (!t || !fit_grid(setup, s, model->data, &t->beam, &margin) ||
         !wp_model_set_grid(scope, setup->stream, model, &(wp_shape){2, {t->beam.size, t->beam.size}}))
         return false;
     wp_json_number(setup->geometry, "centre", t->beam.centre);

@@ -38,22 +38,36 @@ typedef struct {
     size_t count;
 } outline;
 
-static void add_view(const float *view, size_t cells, outline *o, wp_shadow *shadow) {
+static float mean_of(const float *values, size_t count) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t j = 0; j < count; j++)
+        sum += values[j];
+    return sum / (float)count;
+}
+
+/* The view has no NaN, and room for a group that starts in its last cell. */
+static void add_view(float *view, size_t cells, outline *o, wp_shadow *shadow) {
     const size_t end = 1 + cells / 64, quarter = cells / 4;
-    o->peaks[o->count] = -INFINITY;
+    float peak = -INFINITY, steps = 0;
+    view[cells] = view[cells + 1] = view[cells - 1];
+#pragma omp simd reduction(max : peak) reduction(+ : steps)
     for (size_t j = 0; j < cells; j++) {
-        o->peaks[o->count] = wp_max(o->peaks[o->count], group_value(view, cells, j));
-        o->ends[0][o->count] += j < end ? view[j] / (float)end : 0;
-        o->ends[1][o->count] += j >= cells - end ? view[j] / (float)end : 0;
-        o->steps[o->count] += j ? sqrtf(fabsf(view[j] - view[j - 1])) / (float)(cells - 1) : 0;
-        shadow->middle += j >= quarter && j < cells - quarter ? view[j] / (double)(cells - 2 * quarter) : 0;
+        const float a = view[j], b = view[j + 1];
+        peak = wp_max(peak, wp_max(wp_min(a, b), wp_min(wp_max(a, b), view[j + 2])));
+        steps += sqrtf(fabsf(b - a));
     }
+    o->peaks[o->count] = peak;
+    o->steps[o->count] = steps / (float)(cells - 1);
+    o->ends[0][o->count] = mean_of(view, end);
+    o->ends[1][o->count] = mean_of(view + cells - end, end);
+    shadow->middle += mean_of(view + quarter, cells - 2 * quarter);
     o->count++;
 }
 
 bool wp_find_shadow(wp_error *error, const float *y, size_t views, size_t cells, wp_shadow *shadow) {
     wp_scope local = wp_scope_open(error);
-    float *view = WP_NEW(&local, float, cells);
+    float *view = WP_NEW(&local, float, cells + GROUP - 1);
     outline o = {0};
     *shadow = (wp_shadow){0};
     for (size_t i = 0; view && i < views; i += 1 + views / MOST_VIEWS)
