@@ -58,6 +58,14 @@ def test_the_filters_trade_noise_for_sharpness_and_keep_the_level(command, rng):
     assert [image[29:41, 43:55].mean() for image in images] == pytest.approx([0.05] * 5, rel=0.01)
 
 
+@pytest.mark.parametrize("fan", [None, FAN])
+def test_fbp_joins_arcs_that_see_every_line_between_them(command, fan):
+    degrees = np.r_[-40:60, 80:180, 200:300].astype(float)
+    data = sinogram(ONE, degrees, 120, fan=fan)
+    result = command("ct", data, angles=degrees, fan=fan_text(fan), centre=59.5, voxel=1, size=64, method="fbp")
+    assert error(result.estimate, ONE, within=22) < 0.015
+
+
 def test_fbp_bridges_what_was_not_measured(command):
     data = sinogram(HOLED, np.arange(180.0))
     data[::7], data[:, 33] = np.nan, np.nan

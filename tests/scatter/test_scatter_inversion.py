@@ -190,6 +190,12 @@ def test_refusals(command, rng, options, message):
     assert message in command.refusal("scatter", measured(rng, OBJECT)[0], **SETUP | options)
 
 
+def test_the_fields_count_towards_the_memory_limit(command, rng):
+    """At this size they alone are over the limit, and all else is well under it."""
+    options = SETUP | {"size": 400, "method": "map", "memory": "400M"}
+    assert "--memory" in command.refusal("scatter", measured(rng, OBJECT)[0], **options)
+
+
 def test_a_field_that_does_not_converge_is_an_error(command, rng):
     options = {"layout": SETUP["layout"], "field": 0.1, "frequencies": "9GHz"}
     assert "did not converge" in command.refusal("simulate", rng.uniform(1, 300, (32, 32)), **options)
