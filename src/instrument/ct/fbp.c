@@ -7,6 +7,8 @@
 static const double FADE = 20 * M_PI / 180;
 /* An axis further than this share of the detector from its middle leaves rays that are seen from one side only. */
 static const double OFF_CENTRE = 0.05;
+/* In voxels times views, about half a millisecond: less does not repay starting a thread for a single pass. */
+static const double LEAST_PER_THREAD = 0x1p22;
 
 static const wp_option options[] = {
     {"filter", WP_OPTION_CHOICE, "ramp|shepp-logan|cosine|hamming|hann", "ramp",
@@ -199,8 +201,10 @@ static float *filtered_views(wp_scope *scope, const wp_request *request, const f
 }
 
 static bool reconstruct(wp_scope *scope, const wp_problem *problem, const wp_request *request, float *x) {
-    const wp_stream *stream = request->stream;
     filtering f = {&problem->model, .beam = &problem->model.tomograph->beam};
+    const double worthwhile = (double)problem->grid_size * (double)f.beam->views / LEAST_PER_THREAD;
+    const int threads = (int)fmin(request->stream->threads, fmax(worthwhile, 1));
+    const wp_stream *stream = &(wp_stream){request->stream->backend, threads, request->stream->monitor};
     const wp_operator *radon = widen(scope, &f) && keep_views(scope, &f) ? wp_radon_new(scope, stream, &f.wide) : NULL;
     const float *views = radon ? filtered_views(scope, request, &f, problem->data_unit) : NULL;
     float *work = views ? wp_array_new(scope, stream, radon->work) : NULL;
