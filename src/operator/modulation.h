@@ -11,4 +11,4 @@ typedef struct {
     size_t frames, zoom;
 } wp_modulation;
 
-const wp_operator *wp_modulation_new(wp_scope *scope, const wp_stream *stream, const wp_modulation *modulation);
+const wp_operator *wp_modulation_new(wp_scope *scope, const wp_stream *stream, const wp_modulation *given);
