@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(wellposed VERSION 0.2.0 LANGUAGES C DESCRIPTION "Reconstruction with error bars and nothing to tune")
+project(wellposed VERSION 0.3.0 LANGUAGES C DESCRIPTION "Reconstruction with error bars and nothing to tune")
 
 option(WP_TESTS "Build the C tests and benchmarks" OFF)
 option(WP_CUDA "Build the CUDA module, if nvcc is found" ON)

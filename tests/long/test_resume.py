@@ -5,9 +5,11 @@ import resource
 import shutil
 import signal
 import subprocess
+import tarfile
 import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from stopping import (
@@ -129,7 +131,7 @@ def test_finished_planes_are_kept(command, method, threads):
 
     header, values = read_archive("out/checkpoint/2.result")
     assert (header["format_version"], header["arrays"][0]) == (
-        1,
+        2,
         {"name": "estimate", "role": "result", "shape": [24, 24]},
     )
     np.testing.assert_array_equal(np.frombuffer(values, "<f4", 24 * 24), whole.estimate[2].ravel())
@@ -189,12 +191,12 @@ def test_changed_inputs_are_refused(command):
     assert "data have changed" in command("deconv", "data.npy", status=(2,), **options).stderr
 
 
-@pytest.mark.parametrize("fault", ["torn", "another release", "another layout", "later format"])
+@pytest.mark.parametrize("fault", ["torn", "another layout", "later format"])
 def test_state_that_can_not_be_used(command, fault):
     options = PLAIN | {"warmup": 10, "draws": 40}
     stop_at(command.words("deconv", IMAGE, output="out", checkpoint=OFTEN, **options | {"draws": 10**9}), STATE)
     header, rest = read_archive(STATE)
-    header |= {"another release": {"version": "0.0.1"}, "later format": {"format_version": 2}}.get(fault, {})
+    header |= {"format_version": 3} if fault == "later format" else {}
     write_archive(STATE, header, rest[:-40] if fault == "another layout" else rest)
     if fault == "torn":
         os.truncate(STATE, 5000)
@@ -278,3 +280,26 @@ def test_a_checkpoint_of_format_1_opens(command):
     np.testing.assert_array_equal(resumed.estimate[0], IMAGE.astype(np.float32))
     assert np.isfinite(resumed.estimate[1]).all()
     assert (resumed.summary["noise"]["sigma"]["mean"], resumed.summary["notes"]) == (7.5, ["an old note"])
+
+
+@pytest.mark.parametrize("same_problem", [True, False])
+def test_the_chains_of_format_1_carry_on(command, same_problem):
+    """The archive is a default run that release 0.2.0 left in mid-sampling, with its inputs and its draws of sigma."""
+    with tarfile.open(Path(__file__).with_name("stopped_by_0.2.0.tar.xz")) as archive:
+        Path("out/checkpoint").mkdir(parents=True)
+        for member in archive:
+            Path(member.name).write_bytes(archive.extractfile(member).read())
+    header, rest = read_archive("out/checkpoint/0.settled")
+    assert header["format_version"] == read_archive(STATE)[0]["format_version"] == 1
+    if not same_problem:
+        # The last number is part of the settled problem's signature.
+        changed = np.frombuffer(rest[-8:], "<f8") * 1.02
+        write_archive("out/checkpoint/0.settled", header, rest[:-8] + changed.tobytes())
+    options = {"psf": "psf.txt", "warmup": 20, "draws": 200, "seed": 0, "device": None, "status": (0, 3)}
+    resumed = command("deconv", "signal.txt", output="out", resume=True, **options)
+    assert ("start again" in resumed.stderr) != same_problem
+    assert (resumed.summary["finished"], resumed.summary["draws"]) == (True, 400)
+    if same_problem:
+        before = np.loadtxt("sigma.txt")
+        with h5py.File("out/chains.nc") as chains:
+            np.testing.assert_allclose(chains["posterior/noise.sigma"][:, : before.shape[1]], before, rtol=1e-6)

@@ -133,7 +133,7 @@ static bool move(wp_state *state, void *host, size_t bytes) {
 }
 
 bool wp_archive_keep(wp_archive *archive, const wp_stream *stream, wp_keep_function *keep, void *object) {
-    wp_state state = {stream, !archive->draft, move, .context = archive};
+    wp_state state = {stream, !archive->draft, move, .context = archive, .stored = archive->end - archive->at};
     keep(&state, object);
     return !state.failed && (!state.restoring || archive->at == archive->end);
 }

@@ -6,7 +6,7 @@
 
 #include "problem/state.h"
 
-enum { WP_CHECKPOINT_FORMAT = 1 };
+enum { WP_CHECKPOINT_FORMAT = 2 };
 
 typedef struct wp_archive wp_archive;
 

@@ -18,13 +18,8 @@ static json_t *new_header(wp_scope *scope, const wp_piece_keeper *k) {
 static wp_archive *open_own(wp_scope *scope, const wp_piece_keeper *k, wp_file_kind kind) {
     wp_archive *archive =
         k->reads ? wp_archive_open(scope, wp_checkpoint_path(scope, k->checkpoint, k->piece, kind)) : NULL;
-    const json_t *header = archive ? wp_archive_header(archive) : NULL, *held = json_object_get(header, "held");
-    const char *version = json_string_value(json_object_get(header, "version"));
-    if (version && strcmp(version, wp_version()) != 0)
-        wp_monitor_notice(&k->checkpoint->job->monitor,
-                          "another release saved the work in hand, so that starts again; finished planes are kept");
-    return version && strcmp(version, wp_version()) == 0 && (held == k->held || json_equal(held, k->held)) ? archive
-                                                                                                           : NULL;
+    const json_t *held = archive ? json_object_get(wp_archive_header(archive), "held") : NULL;
+    return held == k->held || json_equal(held, k->held) ? archive : NULL;
 }
 
 static bool spoil(wp_piece_keeper *k) {

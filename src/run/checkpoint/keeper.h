@@ -1,5 +1,5 @@
-/* Keeps one piece's inner state in the checkpoint: its settled problem, and its method's own state. That is only of use
- * to the release that wrote it; any other starts the piece again. */
+/* Keeps one piece's inner state in the checkpoint: its settled problem, and its method's own state. Every later release
+ * carries on from it. State that does not fit is noticed as it is restored, and the piece then starts again. */
 #pragma once
 
 #include "run/checkpoint/checkpoint.h"

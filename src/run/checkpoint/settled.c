@@ -3,6 +3,9 @@
 #include "problem/energy.h"
 #include "problem/method.h"
 
+/* Another release or processor rounds otherwise. */
+static const double ROUNDING = 1e-3;
+
 typedef struct {
     wp_scope *scope;
     const wp_problem *posed; /* NULL when restoring */
@@ -40,10 +43,16 @@ static const float *keep_values(wp_state *state, wp_scope *scope, bool present, 
     return array;
 }
 
+/* `scale` is the size of what was added up, for a sum that may cancel. */
+static bool agree(double stored, double found, double scale) {
+    return stored == found || (isnan(stored) && isnan(found)) ||
+           (isfinite(found) && fabs(stored - found) <= ROUNDING * fmax(fabs(found), scale));
+}
+
 /* Numbers that nearly any difference between two problems would change. */
 static void keep_signature(wp_state *state, const settling *s) {
     const wp_problem *problem = s->problem;
-    double signature[WP_MAX_TERMS + 1][2] = {{0}}, stored[WP_MAX_TERMS + 1][2];
+    double signature[WP_MAX_TERMS + 1][2] = {{0}}, stored[WP_MAX_TERMS + 1][2], scale = 0;
     wp_scope local = wp_scope_open(s->scope->error);
     wp_workspace space;
     float *x = wp_array_new(&local, state->stream, problem->size);
@@ -54,6 +63,8 @@ static void keep_signature(wp_state *state, const settling *s) {
         if (!wp_problem_any(problem, WP_LAW_HIDDEN | WP_LAW_NO_SLOPE))
             signature[WP_MAX_TERMS][0] = wp_gradient(&space, x, 0, true, gradient);
         signature[WP_MAX_TERMS][1] = wp_dot(state->stream, problem->size, gradient, x);
+        scale = sqrt(wp_dot(state->stream, problem->size, gradient, gradient) *
+                     wp_dot(state->stream, problem->size, x, x) / (double)problem->size);
     }
     wp_scope_close(&local);
     for (size_t j = 0; j < problem->term_count; j++) {
@@ -62,7 +73,9 @@ static void keep_signature(wp_state *state, const settling *s) {
     }
     memcpy(stored, signature, sizeof stored);
     WP_KEEP(state, stored);
-    state->failed |= memcmp((char *)stored, (char *)signature, sizeof stored) != 0;
+    for (size_t j = 0; j <= WP_MAX_TERMS; j++)
+        for (int i = 0; i < 2; i++)
+            state->failed |= !agree(stored[j][i], signature[j][i], j == WP_MAX_TERMS ? scale : 0);
 }
 
 static void keep(wp_state *state, void *object) {
