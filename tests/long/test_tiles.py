@@ -146,6 +146,7 @@ BRIEF = {"warmup": 2, "draws": 2, "cg_steps": 2, "noise": "gaussian"}
         ((34, 72, 72), BRIEF | {"prior": "heavy:edges", "noise": "student"}),
         ((500, 500), {"method": "vb", "prior": "heavy:edges", "noise": "gaussian", "iterations": 1, "draws": 2}),
         ((500, 500), {"method": "map", "iterations": 1}),
+        ((400, 400), {"method": "vb", "iterations": 1, "draws": 2, "threads": 2}),
         ((1000, 1000), {"method": "rl", "iterations": 2, "no_report": False}),
         ((1000, 1000), BRIEF | {"prior": "tv", "memory": "150M"}),
     ],

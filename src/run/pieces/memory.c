@@ -1,4 +1,5 @@
 /* Predicts a job's memory from its shapes, before anything large is allocated, and picks tiles that fit. */
+#include "backend/tasks.h"
 #include "instrument/ct/ct.h"
 #include "law/hidden.h"
 #include "optimise/methods.h"
@@ -51,10 +52,11 @@ static arrays count_arrays(const wp_solving *s, int rank) {
     const double parts = prior_parts(s, rank), chains = wp_setting_number(&s->job->settings, "chains");
     const wp_hidden_law *hidden = s->assumptions.priors[0].law->hidden;
     const double labels = hidden ? (8 + (double)wp_label_count(hidden)) * parts + 8 : 0;
-    const arrays own = s->method == &wp_sample_method
-                           ? (arrays){18 + chains * (42 + 2 * parts + labels), 6 + 3 * chains}
-                       : is_light(s->method) ? (arrays){13, 6}
-                                             : (arrays){28 + 6 * parts, 8};
+    const arrays own =
+        s->method == &wp_sample_method
+            ? (arrays){18 + (double)s->assumptions.prior_count + chains * (42 + 2 * parts + labels), 6 + 3 * chains}
+        : is_light(s->method) ? (arrays){13, 6}
+                              : (arrays){28 + 6 * parts, 8};
     const arrays pilot = has_pilot(s) ? (arrays){80 + 5 * parts, 14} : own;
     return (arrays){fmax(own.unknowns, pilot.unknowns), fmax(own.rows, pilot.rows)};
 }
@@ -72,6 +74,13 @@ static double grid_size(const wp_solving *s, const size_t side[RANK]) {
     return size;
 }
 
+/* Small problems have several solves going at once: the draws of vb and laplace, and the rivals of `auto`. */
+static double side_by_side(const wp_solving *s, double grid) {
+    const bool draws = wp_method_draws(s->method) && s->method != &wp_sample_method;
+    const double each = s->method->needs_priors && s->assumptions.auto_prior ? 25 : draws ? 9 : 0;
+    return each * (double)(wp_solves_at_once(&s->job->stream, (size_t)fmin(grid, 0x1p40)) - 1);
+}
+
 static double piece_bytes(const wp_solving *s, const size_t side[RANK]) {
     const wp_setup *setup = &s->job->setup;
     const wp_shape data = wp_shape_of_axes(&setup->data.shape, setup->data_axes);
@@ -83,7 +92,7 @@ static double piece_bytes(const wp_solving *s, const size_t side[RANK]) {
     /* A GPU holds the arrays itself, and refuses what it can't. */
     return wp_setting_is(&s->job->settings, "device", "cuda")
                ? 4 * (12 * grid + 6 * rows)
-               : 4 * ((count.unknowns + patterns) * grid + count.rows * rows);
+               : 4 * ((count.unknowns + patterns + side_by_side(s, grid)) * grid + count.rows * rows);
 }
 
 /* Besides the piece in hand: results that stay in memory, and the fades that wait for the next row of tiles. */
