@@ -29,8 +29,8 @@ struct wp_descent_kernels {
     void (*bind)(const wp_stream *, size_t n, float low, float high, const float *x, const float *gradient,
                  const float *diagonal, float *free, float *step);
 
-    /* x *= max(1 - gain gradient, 0), and gradient = 0 for the next sum. */
-    void (*shrink_by_gradient)(const wp_stream *, size_t n, const float *gain, float *gradient, float *x);
+    /* x *= max(1 - gain gradient, 0) */
+    void (*shrink_by_gradient)(const wp_stream *, size_t n, const float *gain, const float *gradient, float *x);
 
     /* x *= exp(rate) */
     void (*grow)(const wp_stream *, size_t n, const float *rate, float *x);

@@ -99,6 +99,11 @@ static void forward(const wp_operator *op, const wp_stream *stream, const float 
     filter(c, stream, c->transfer, 1, x, y, work);
 }
 
+static void transpose(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work) {
+    const convolution *c = (const convolution *)op;
+    filter(c, stream, c->transfer, -1, y, x, work);
+}
+
 static void adjoint(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work) {
     const convolution *c = (const convolution *)op;
     wp_add(stream, op->columns, 1, filter(c, stream, c->transfer, -1, y, NULL, work), x);
@@ -192,6 +197,7 @@ const wp_operator *wp_convolution_new(wp_scope *scope, const wp_stream *stream, 
                           .work = filtering + 2 * c->fft->bins,
                           .forward = forward,
                           .adjoint = adjoint,
+                          .transpose = transpose,
                           .normal = wrap ? normal : NULL,
                           .diagonal = diagonal,
                           .power = power,

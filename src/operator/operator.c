@@ -6,9 +6,13 @@ size_t wp_operator_work(const wp_operator *op) {
     return op->work + wp_padded(op->rows);
 }
 
+static bool is_normal_product(const wp_operator *op, const wp_pointwise *job) {
+    return op->normal && job->action == WP_WEIGH && !job->precision;
+}
+
 double wp_operator_through(const wp_operator *op, const wp_stream *stream, const wp_pointwise *job, const float *x,
                            float *out, float *work) {
-    if (op->normal && job->action == WP_WEIGH && !job->precision) {
+    if (is_normal_product(op, job)) {
         op->normal(op, stream, job->factor, x, out, work);
         return 0;
     }
@@ -22,9 +26,21 @@ double wp_operator_through(const wp_operator *op, const wp_stream *stream, const
     return energy;
 }
 
+void wp_operator_through_anew(const wp_operator *op, const wp_stream *stream, const wp_pointwise *job, const float *x,
+                              float *out, float *work) {
+    if (op->transpose && !op->through && !is_normal_product(op, job)) {
+        wp_operator_through(op, stream, job, x, NULL, work);
+        op->transpose(op, stream, work + op->work, out, work);
+    } else {
+        wp_fill(stream, op->columns, 0, out);
+        wp_operator_through(op, stream, job, x, out, work);
+    }
+}
+
 void wp_operator_transpose(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work) {
-    wp_fill(stream, op->columns, 0, x);
-    op->adjoint(op, stream, y, x, work);
+    if (!op->transpose)
+        wp_fill(stream, op->columns, 0, x);
+    (op->transpose ? op->transpose : op->adjoint)(op, stream, y, x, work);
 }
 
 void wp_add_power(const wp_stream *stream, const wp_fft *fft, double factor, const float *spectrum, float *power) {

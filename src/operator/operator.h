@@ -43,6 +43,8 @@ struct wp_operator {
 
     /* The rest is optional. */
 
+    /* x = A' y, where that saves a pass */
+    void (*transpose)(const wp_operator *, const wp_stream *, const float *y, float *x, float *work);
     /* A fused wp_operator_through. */
     double (*through)(const wp_operator *, const wp_stream *, const wp_pointwise *job, const float *x, float *out,
                       float *work);
@@ -69,6 +71,10 @@ size_t wp_operator_work(const wp_operator *op);
 /* u = A x; `job` acts on u; out += A' u, unless `out` is NULL. Returns the job's energy. */
 double wp_operator_through(const wp_operator *op, const wp_stream *stream, const wp_pointwise *job, const float *x,
                            float *out, float *work);
+
+/* The same, but out = A' u. */
+void wp_operator_through_anew(const wp_operator *op, const wp_stream *stream, const wp_pointwise *job, const float *x,
+                              float *out, float *work);
 
 /* x = A' y */
 void wp_operator_transpose(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work);

@@ -70,7 +70,7 @@ static bool start(wp_error *error, lucy *l) {
 static bool step(lucy *l, size_t done, size_t iterations) {
     const wp_stream *stream = l->space.stream;
     wp_monitor_update(stream->monitor, "iterating", (double)done / (double)iterations, -1);
-    wp_term_through(&l->space, 0, &l->job, l->x, l->gradient);
+    wp_operator_through_anew(l->space.problem->model.op, stream, &l->job, l->x, l->gradient, l->space.work);
     stream->backend->descent->shrink_by_gradient(stream, l->space.problem->size, l->gain, l->gradient, l->x);
     return !wp_monitor_stopped(stream->monitor);
 }

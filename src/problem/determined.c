@@ -23,8 +23,7 @@ static void apply(void *context, const float *x, float *y) {
     const restricted *r = context;
     const wp_term *data = &r->problem->terms[0];
     const wp_pointwise weigh = {WP_WEIGH, .parts = 1, .precision = data->precision, .factor = 1 / data->level};
-    wp_fill(r->stream, r->problem->size, 0, y);
-    wp_operator_through(data->op, r->stream, &weigh, x, y, r->work);
+    wp_operator_through_anew(data->op, r->stream, &weigh, x, y, r->work);
     project(r, y);
 }
 

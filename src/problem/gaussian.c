@@ -162,8 +162,9 @@ static wp_pointwise quadratic_job(const wp_gaussian *gaussian, size_t j, wp_acti
 
 void wp_gaussian_apply(const wp_gaussian *gaussian, const float *x, float *y) {
     const wp_workspace *space = gaussian->space;
-    wp_fill(space->stream, space->problem->size, 0, y);
-    for (size_t j = 0; j < space->problem->term_count; j++) {
+    const wp_pointwise data = quadratic_job(gaussian, 0, WP_WEIGH);
+    wp_operator_through_anew(space->problem->terms[0].op, space->stream, &data, x, y, space->work);
+    for (size_t j = 1; j < space->problem->term_count; j++) {
         wp_pointwise job = quadratic_job(gaussian, j, WP_WEIGH);
         wp_term_through(space, j, &job, x, y);
     }

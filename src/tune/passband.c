@@ -64,8 +64,7 @@ static void through_data(const filtering *f, bool data, const float *x, float *o
                               .offset = term->offset,
                               .precision = term->precision,
                               .factor = 1};
-    wp_fill(f->stream, f->problem->size, 0, out);
-    wp_operator_through(term->op, f->stream, &job, x, out, f->work);
+    wp_operator_through_anew(term->op, f->stream, &job, x, out, f->work);
 }
 
 /* A smooth scene that goes on past the frame and across gaps, so that the frames less its image have no steps. It is

@@ -103,6 +103,8 @@ static void check_operator(const wp_stream *stream, const wp_operator *op, const
         wp_operator_through(op, stream, &job, x, out = copy_of(start, n), work);
         expected = product(gram(a, job.precision), false, 2, x, start);
         assert_all_near(out, expected, n, TOLERANCE);
+        wp_operator_through_anew(op, stream, &job, x, out, work);
+        assert_all_near(out, product(gram(a, job.precision), false, 2, x, NULL), n, TOLERANCE);
     }
     if (op->diagonal && !repeats) {
         const dense g = gram(a, weights);

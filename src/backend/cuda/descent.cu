@@ -96,15 +96,14 @@ void bind(const wp_stream *, size_t n, float low, float high, const float *x, co
 }
 
 struct shrinking {
-    float *gradient, *x;
+    float *x;
     WP_DEVICE void operator()(size_t i, values<3> v) const {
         x[i] = wp_shrunk(v[0], v[1], v[2]);
-        gradient[i] = 0;
     }
 };
 
-void shrink_by_gradient(const wp_stream *, size_t n, const float *gain, float *gradient, float *x) {
-    run(streamed(n, shrinking{gradient, x}, x, gain, gradient));
+void shrink_by_gradient(const wp_stream *, size_t n, const float *gain, const float *gradient, float *x) {
+    run(streamed(n, shrinking{x}, x, gain, gradient));
 }
 
 struct growing {

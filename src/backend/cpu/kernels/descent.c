@@ -208,20 +208,17 @@ static void bind(const wp_stream *stream, size_t n, float low, float high, const
 }
 
 typedef struct {
-    const float *gain;
-    float *gradient, *x;
+    const float *gain, *gradient;
+    float *x;
 } scaling;
 
 static double shrink_body(const void *context, size_t begin, size_t end) {
     const scaling s = *(const scaling *)context;
-    WP_SIMD for (size_t i = begin; i < end; i++) {
-        s.x[i] = wp_shrunk(s.x[i], s.gain[i], s.gradient[i]);
-        s.gradient[i] = 0;
-    }
+    WP_SIMD for (size_t i = begin; i < end; i++) s.x[i] = wp_shrunk(s.x[i], s.gain[i], s.gradient[i]);
     return 0;
 }
 
-static void shrink_by_gradient(const wp_stream *stream, size_t n, const float *gain, float *gradient, float *x) {
+static void shrink_by_gradient(const wp_stream *stream, size_t n, const float *gain, const float *gradient, float *x) {
     wp_sum_blocks(stream, n, 2, shrink_body, &(scaling){gain, gradient, x});
 }
 
