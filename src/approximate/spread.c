@@ -4,7 +4,7 @@
 #include "backend/tasks.h"
 #include "optimise/minimiser.h"
 #include "optimise/terms.h"
-#include "sample/direct.h"
+#include "sample/independent.h"
 
 enum { LEAST_DRAWS = 10, MOST_DRAWS = 512, DRAWN_VALUES = 1 << 19, MOST_STEPS = 5000 };
 

@@ -11,13 +11,6 @@ static const double NEWEST = 0.5;
 /* The mean has settled when a round moves it by less than this many deviations. */
 static const double SETTLED = 0.25;
 
-static bool has_learned(const wp_problem *problem) {
-    for (size_t i = 0; i < problem->parameter_count; i++)
-        if (problem->parameters[i].standing == WP_LEARNED)
-            return true;
-    return false;
-}
-
 /* Where each frequency is a problem of its own, the evidence is known exactly. */
 static bool find_spectral_peak(wp_error *error, wp_workspace *space) {
     wp_scope local = wp_scope_open(error);
@@ -55,7 +48,7 @@ wp_variational *wp_variational_open(wp_scope *scope, const wp_problem *problem, 
         v->lbfgs = wp_lbfgs_new(scope, &v->gaussian, v->bounded);
     if (!wp_scope_ok(scope))
         return NULL;
-    v->learns = has_learned(problem);
+    v->learns = wp_count_parameters(problem, WP_LEARNED) > 0;
     if (v->learns && wp_spectral_applies(problem)) {
         v->learns = false;
         find_spectral_peak(scope->error, &v->space);
@@ -225,7 +218,7 @@ bool wp_maximise_evidence(wp_error *error, wp_workspace *space, const wp_request
                           wp_solution *solution) {
     const wp_problem *problem = space->problem;
     /* A nonlinear problem was brought to the peak as it was settled. */
-    if (!has_learned(problem) || wp_problem_nonlinear(problem))
+    if (wp_count_parameters(problem, WP_LEARNED) == 0 || wp_problem_nonlinear(problem))
         return wp_first_guess(error, space, x);
     if (wp_spectral_applies(problem) && !profile)
         return find_spectral_peak(error, space) && wp_first_guess(error, space, x);

@@ -1,2 +1,3 @@
 find_package(Threads REQUIRED)
-wp_layer(base LIBRARIES m Threads::Threads)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
+wp_layer(base LIBRARIES m Threads::Threads PkgConfig::jansson)

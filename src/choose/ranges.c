@@ -5,9 +5,7 @@
 enum { DATA_PER_LEARNED_VALUE = 4 };
 
 bool wp_check_learnable(wp_error *error, const wp_problem *problem) {
-    size_t learned = 0;
-    for (size_t i = 0; i < problem->parameter_count; i++)
-        learned += problem->parameters[i].standing == WP_LEARNED || problem->parameters[i].standing == WP_TO_FIT;
+    const size_t learned = wp_count_parameters(problem, WP_LEARNED) + wp_count_parameters(problem, WP_TO_FIT);
     if (problem->terms[0].count < (double)(DATA_PER_LEARNED_VALUE * learned))
         return wp_refuse(error,
                          "%.0f data are too few to learn the noise or the prior from; fix them, as in --noise "
@@ -33,7 +31,7 @@ static double weakest_response(const wp_problem *problem, const wp_term *term) {
 void wp_set_scale_ranges(wp_problem *problem) {
     const wp_term *data = &problem->terms[0];
     const double gain = problem->parameters[0].value;
-    const double noise = data->law->traits & WP_LAW_UNSCALED ? gain : gain / sqrt(fmax(data->mean_power, 1));
+    const double noise = data->law->traits & WP_LAW_COUNTS ? gain : gain / sqrt(fmax(data->mean_power, 1));
     for (size_t j = 1; j <= problem->prior_count; j++) {
         wp_parameter *scale = &problem->parameters[problem->terms[j].first_key];
         if (scale->standing == WP_FIXED || problem->terms[j].law->traits & WP_LAW_HIDDEN)

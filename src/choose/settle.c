@@ -125,9 +125,9 @@ static bool settle(wp_scope *scope, wp_problem *problem, const wp_assumptions *a
                    bool pilot) {
     const wp_term *data = &problem->terms[0];
     const bool enough = data->count >= LEAST_DATA, hidden = wp_problem_any(problem, WP_LAW_HIDDEN);
-    const bool counts = data->law->traits & WP_LAW_UNSCALED;
+    const bool counts = data->law->traits & WP_LAW_COUNTS;
     const open_questions open = {.noise = assumptions->auto_noise && enough && !problem->model.variance,
-                                 .camera = data->law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(data->law) > 1,
+                                 .camera = wp_law_is_camera(data->law),
                                  .prior = assumptions->auto_prior && enough,
                                  .walls = assumptions->auto_noise && enough && wp_problem_bounded(problem) &&
                                           !wp_problem_any(problem, WP_LAW_HIDDEN | WP_LAW_POSITIVE)};

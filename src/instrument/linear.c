@@ -1,6 +1,7 @@
 /* Any linear model: a matrix, or the user's callbacks. */
 #include "instrument/space.h"
 #include "io/matrix.h"
+#include "operator/callbacks.h"
 #include "operator/matrix.h"
 #include "operator/user_model.h"
 

@@ -101,7 +101,7 @@ const wp_law wp_continuous_laws[] = {
      {{"scale", 1, 1e-9, 1e12, .dimension = 1}, {"a", 2, 0.5, 1e4, 0.5, 100, 0}, {"b", 2, 0.5, 1e4, 0.5, 100, 0}},
      .potential = beta},
     {"poisson",
-     WP_LAW_NOISE_ONLY | WP_LAW_UNSCALED,
+     WP_LAW_NOISE_ONLY | WP_LAW_COUNTS,
      {{"gain", 1, 1e-12, 1e6, .dimension = 1}, {"background", 0, 0, 1e6, 1e-8, 1, 1}},
      .potential = poisson},
     /* Gaussian, with the variance sigma^2 + gain (signal - offset); sigma is the read noise. */

@@ -17,7 +17,7 @@ typedef enum {
     WP_LAW_NOISE_ONLY = 1 << 6,
     WP_LAW_POSITIVE = 1 << 7,  /* lives on t > 0 */
     WP_LAW_BELOW_ONE = 1 << 8, /* and on t < 1 */
-    WP_LAW_UNSCALED = 1 << 9,  /* its first key is no scale */
+    WP_LAW_COUNTS = 1 << 9,    /* is of counts, so its first key is a gain and no scale */
     WP_LAW_HIDDEN = 1 << 10    /* has hidden labels, and a move of its own in place of a potential */
 } wp_law_trait;
 
@@ -52,6 +52,11 @@ const wp_law *wp_law_at(size_t index);
 const wp_law *wp_law_find(wp_scope *scope, const wp_settings *settings, const char *name);
 
 size_t wp_law_key_count(const wp_law *law);
+/* Whether it is Gaussian noise whose further keys set a variance that grows with the signal. */
+static inline bool wp_law_is_camera(const wp_law *law) {
+    return law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(law) > 1;
+}
+
 wp_potential wp_law_potential(const wp_law *law, const double *keys);
 
 /* What follows from the potential alone. */

@@ -58,7 +58,7 @@ static double draw_tabulated(const double *cumulative, wp_draws *draws) {
 
 bool wp_add_noise(wp_scope *scope, const wp_law *law, const double *keys, wp_random key, size_t n, float *values) {
     const wp_potential potential = wp_law_potential(law, keys);
-    const bool camera = law->traits & WP_LAW_GAUSSIAN && wp_law_key_count(law) > 1;
+    const bool camera = wp_law_is_camera(law);
     if (wp_potential_tail(&potential) <= 1)
         return wp_refuse(scope->error, "this noise is improper; give heavy a shape above 0.5");
     const bool tabulated = potential.form != WP_QUADRATIC && potential.form != WP_POISSON;

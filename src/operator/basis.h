@@ -1,5 +1,5 @@
-/* Orthonormal transforms of a grid of any size, and the means to make their coefficients the unknown. The
- * coefficients have the grid's shape, with the coarsest first along each axis. */
+/* Orthonormal transforms of a grid of any size. The coefficients have the grid's shape, with the coarsest first along
+ * each axis. */
 #pragma once
 
 #include "operator/operator.h"
@@ -13,8 +13,3 @@ const wp_operator *wp_dct_new(wp_scope *scope, const wp_stream *stream, const wp
 
 /* An operator on `size` values with the structure A' A = I, whose two products are left to fill in. */
 wp_operator wp_orthonormal_operator(size_t size);
-
-const wp_operator *wp_transposed_new(wp_scope *scope, const wp_operator *op);
-
-/* outer(inner(x)). If `outer` has more columns than `inner` has rows, the rest come straight from the end of x. */
-const wp_operator *wp_product_new(wp_scope *scope, const wp_operator *outer, const wp_operator *inner);

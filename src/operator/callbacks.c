@@ -1,5 +1,5 @@
-/* A user's callbacks work on host memory, so this operator is for the CPU back end. */
-#include "operator/matrix.h"
+#include "operator/callbacks.h"
+#include "operator/probe.h"
 
 static const double ADJOINT_TOLERANCE = 1e-3;
 

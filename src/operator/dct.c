@@ -7,9 +7,8 @@
 #include <complex.h>
 
 #include "operator/basis.h"
+#include "operator/frequencies.h"
 #include "operator/matrix.h"
-
-enum { FINE_LAG = 1024 };
 
 typedef struct {
     wp_operator op;
@@ -36,24 +35,13 @@ static void adjoint(const wp_operator *op, const wp_stream *stream, const float 
     d->reorder->adjoint(d->reorder, stream, reordered, x, NULL);
 }
 
-/* The order of the bins is the back end's own, so each one's frequency is read from the phase of a shifted impulse.
- * A longer shift then mends what rounding does on a long axis. */
-static const size_t *axis_frequencies(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, size_t n,
-                                      size_t stride) {
+/* Each bin's frequency from 0 to n - 1, along one of three axes. */
+static const size_t *axis_frequencies(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, int of_three) {
+    const int axis = of_three - 3 + fft->shape.rank;
     size_t *frequencies = WP_NEW(scope, size_t, fft->bins);
-    for (size_t lag = 1; frequencies && lag < n && lag <= FINE_LAG; lag *= FINE_LAG) {
-        wp_scope local = wp_scope_open(scope->error);
-        float *impulse = wp_array_new(&local, stream, wp_shape_size(&fft->shape));
-        if (impulse)
-            wp_fill(stream, 1, 1, impulse + lag * stride);
-        const float *phases = wp_download(&local, stream, wp_spectrum_new(&local, stream, fft, impulse), 2 * fft->bins);
-        for (size_t bin = 0; phases && bin < fft->bins; bin++) {
-            const double turns = -atan2f(phases[fft->bins + bin], phases[bin]) / (2 * M_PI);
-            const double miss = remainder(turns - (double)(frequencies[bin] * lag % n) / (double)n, 1);
-            frequencies[bin] = (frequencies[bin] + (size_t)lround((1 + miss / (double)lag) * (double)n)) % n;
-        }
-        wp_scope_close(&local);
-    }
+    const int32_t *cycles = frequencies && axis >= 0 ? wp_bin_cycles(scope, stream, fft, axis) : NULL;
+    for (size_t bin = 0; cycles && bin < fft->bins; bin++)
+        frequencies[bin] = (size_t)cycles[bin] + (cycles[bin] < 0 ? fft->shape.n[axis] : 0);
     return frequencies;
 }
 
@@ -107,9 +95,8 @@ static void build(wp_scope *scope, wp_scope *local, const wp_stream *stream, dct
     size_t n[3];
     wp_three_axes(&fft->shape, n);
     const size_t size = d->op.rows, most = fft->bins << (1 + (n[0] > 1) + (n[1] > 1) + (n[2] > 1));
-    const size_t *k[3] = {axis_frequencies(local, stream, fft, n[0], n[1] * n[2]),
-                          axis_frequencies(local, stream, fft, n[1], n[2]),
-                          axis_frequencies(local, stream, fft, n[2], 1)};
+    const size_t *k[3] = {axis_frequencies(local, stream, fft, 0), axis_frequencies(local, stream, fft, 1),
+                          axis_frequencies(local, stream, fft, 2)};
     const float *multiplicity = wp_download(local, stream, fft->multiplicity, fft->bins);
     triplets t = {0, WP_NEW(local, uint32_t, most), WP_NEW(local, uint32_t, most), WP_NEW(local, float, most)};
     if (!wp_scope_ok(local) || !k[0] || !k[1] || !k[2])

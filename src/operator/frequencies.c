@@ -1,18 +1,30 @@
 #include "operator/frequencies.h"
 
-int32_t *wp_bin_cycles(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, int axis) {
-    const size_t length = fft->shape.n[axis], bins = fft->bins;
-    wp_scope local = wp_scope_open(scope->error);
-    int32_t *cycles = WP_NEW(scope, int32_t, bins);
-    float *signed_order = WP_NEW(&local, float, length), *spread = wp_array_new(&local, stream, bins);
-    for (size_t k = 0; signed_order && k < length; k++)
-        signed_order[k] = 2 * k > length ? -(float)(length - k) : (float)k;
-    const float *table = wp_move_in(&local, stream, signed_order, length);
-    if (wp_scope_ok(scope))
+/* A float holds whole numbers up to this. */
+static const int64_t EXACT = 1 << 24;
+
+/* Adds one digit, in that base, of each bin's cycles. */
+static bool add_digit(wp_error *error, const wp_stream *stream, const wp_fft *fft, int axis, int64_t unit,
+                      int32_t *cycles) {
+    const int64_t length = (int64_t)fft->shape.n[axis];
+    wp_scope local = wp_scope_open(error);
+    float *digits = WP_NEW(&local, float, (size_t)length), *spread = wp_array_new(&local, stream, fft->bins);
+    for (int64_t k = 0; digits && k < length; k++)
+        digits[k] = (float)((2 * k > length ? k - length : k) / unit % EXACT);
+    const float *table = wp_move_in(&local, stream, digits, (size_t)length);
+    if (wp_scope_ok(&local))
         stream->backend->fft->add_along(fft, stream->threads, axis, 1, table, spread);
-    const float *values = wp_scope_ok(scope) ? wp_move_out(&local, stream, spread, bins) : NULL;
-    for (size_t bin = 0; values && bin < bins; bin++)
-        cycles[bin] = (int32_t)values[bin];
+    const float *values = wp_scope_ok(&local) ? wp_move_out(&local, stream, spread, fft->bins) : NULL;
+    for (size_t bin = 0; values && bin < fft->bins; bin++)
+        cycles[bin] += (int32_t)unit * (int32_t)values[bin];
     wp_scope_close(&local);
-    return values ? cycles : NULL;
+    return values != NULL;
+}
+
+int32_t *wp_bin_cycles(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, int axis) {
+    int32_t *cycles = WP_NEW(scope, int32_t, fft->bins);
+    for (int64_t unit = 1; cycles && unit <= (int64_t)fft->shape.n[axis] / 2; unit *= EXACT)
+        if (!add_digit(scope->error, stream, fft, axis, unit, cycles))
+            return NULL;
+    return cycles;
 }

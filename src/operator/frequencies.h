@@ -3,6 +3,5 @@
 
 #include "operator/operator.h"
 
-/* On the host: each bin's whole number of cycles along the axis, from -(n - 1) / 2 to n / 2. Padding bins get 0.
- * Exact for axes of up to 2^25 values. */
+/* On the host: each bin's whole number of cycles along the axis, from -(n - 1) / 2 to n / 2. Padding bins get 0. */
 int32_t *wp_bin_cycles(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, int axis);

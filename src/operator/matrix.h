@@ -1,5 +1,5 @@
-/* Operators that are given as numbers or as callbacks. Each is made with rows of about unit norm, which keeps
- * float32 in range whatever the user's units; the user's operator is `gain` times the one returned. */
+/* An operator that is given as numbers. It is made with rows of about unit norm, which keeps float32 in range
+ * whatever the user's units; the user's matrix is `gain` times the one returned. */
 #pragma once
 
 #include "operator/operator.h"
@@ -15,10 +15,3 @@ typedef struct {
 
 /* A NULL `gain` asks for the matrix as it is. */
 const wp_operator *wp_matrix_new(wp_scope *scope, const wp_stream *stream, const wp_entries *entries, double *gain);
-
-/* Refuses an operator that is zero, not finite, or fails the adjoint test. Its gain is rounded to a power of two. */
-bool wp_check_callbacks(wp_error *error, const wp_stream *stream, const wp_operator *op, double *gain);
-
-/* Refuses callbacks that fail the adjoint test. A callback that fails later aborts the stream's monitor. */
-const wp_operator *wp_callbacks_new(wp_scope *scope, const wp_stream *stream, const wp_user_operator *user,
-                                    double *gain);

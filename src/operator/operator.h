@@ -79,15 +79,6 @@ void wp_operator_through_anew(const wp_operator *op, const wp_stream *stream, co
 /* x = A' y */
 void wp_operator_transpose(const wp_operator *op, const wp_stream *stream, const float *y, float *x, float *work);
 
-/* The power and the diagonal of A' W A, estimated from random probes: for operators that don't declare them.
- * `weights` may be NULL. */
-bool wp_operator_probe(const wp_operator *op, wp_scope *scope, const wp_stream *stream, const wp_fft *fft,
-                       const float *weights, float *power, float *diagonal);
-
-/* |y.Ax - x.A'y| relative to its terms, for random x and y; and the root mean square of the rows' norms. */
-bool wp_operator_inspect(const wp_operator *op, wp_error *error, const wp_stream *stream, double *mismatch,
-                         double *gain);
-
 /* power += factor |spectrum|^2 */
 void wp_add_power(const wp_stream *stream, const wp_fft *fft, double factor, const float *spectrum, float *power);
 

@@ -1,6 +1,6 @@
 #include "operator/user_model.h"
 
-#include "operator/matrix.h"
+#include "operator/callbacks.h"
 
 enum { DIFFERENCE_STEPS = 12 };
 

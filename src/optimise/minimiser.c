@@ -3,11 +3,8 @@
 #include "element/prox.h"
 #include "optimise/entropy.h"
 #include "optimise/gauss_newton.h"
-#include "optimise/settling.h"
-#include "optimise/terms.h"
-#include "problem/edges.h"
 
-enum { DEFAULT_ITERATIONS = 20000, FIRST_GUESS_STEPS = 30 };
+enum { DEFAULT_ITERATIONS = 20000 };
 
 const wp_option wp_descent_options[] = {
     {"iterations", WP_OPTION_INTEGER, "N", NULL,
@@ -19,20 +16,13 @@ const wp_option wp_descent_options[] = {
     {0},
 };
 
-static wp_potential own_potential(const wp_problem *problem, const wp_term *term) {
-    double keys[WP_LAW_KEYS] = {0};
-    for (size_t key = 0; key < wp_law_key_count(term->law); key++)
-        keys[key] = problem->parameters[term->first_key + key].value;
-    return wp_law_potential(term->law, keys);
-}
-
 const char *wp_mode_obstacle(const wp_problem *problem) {
     if (wp_problem_any(problem, WP_LAW_HIDDEN))
         return "a law has hidden labels";
     if (wp_problem_any(problem, WP_LAW_NO_SLOPE))
         return "a law's derivative is not known";
     for (size_t j = 0; j < problem->term_count; j++) {
-        const wp_potential p = own_potential(problem, &problem->terms[j]);
+        const wp_potential p = wp_starting_potential(problem, &problem->terms[j]);
         if ((p.form == WP_POWER && p.b < 0) || (p.form == WP_BETA && (p.a < 0 || p.b < 0)))
             return "with a shape below 1 the prior's density is infinite at a point, so there is no mode";
     }
@@ -81,10 +71,10 @@ static const wp_solver *choose_solver(wp_error *error, const wp_workspace *space
         obstacle = c.corner && !c.cusp ? "a law with a corner" : NULL;
     } else if (wp_setting_is(settings, "solver", "legend")) {
         solver = &wp_legend_solver;
-        obstacle = c.corner || c.cusp                         ? "a law with a corner"
-                   : wp_problem_any(problem, WP_LAW_UNSCALED) ? "poisson noise"
-                   : wp_problem_bounded(problem)              ? "bounds"
-                                                              : NULL;
+        obstacle = c.corner || c.cusp                       ? "a law with a corner"
+                   : wp_problem_any(problem, WP_LAW_COUNTS) ? "poisson noise"
+                   : wp_problem_bounded(problem)            ? "bounds"
+                                                            : NULL;
     }
     if (obstacle)
         wp_refuse(error, "--solver %s can't handle %s; use --solver auto", solver->name, obstacle);
@@ -115,72 +105,4 @@ void wp_clip_to_bounds(const wp_workspace *space, float *x) {
         wp_apply(space->stream, problem->grid_size, WP_MAP_AT_LEAST, x, problem->low, x);
     if (isfinite(problem->high))
         wp_apply(space->stream, problem->grid_size, WP_MAP_AT_MOST, x, problem->high, x);
-}
-
-static bool solve_as_gaussian(wp_scope *scope, wp_workspace *space, float *x) {
-    const size_t n = space->problem->size;
-    wp_gaussian gaussian;
-    float *residual = wp_array_new(scope, space->stream, n), *work = wp_array_new(scope, space->stream, wp_cg_work(n));
-    if (!wp_gaussian_init(scope, &gaussian, space))
-        return false;
-    /* A pedestal would otherwise have to creep into the unseen margins. */
-    const double level = wp_flat_level(space, x);
-    wp_fill(space->stream, n, 0, x);
-    wp_fill(space->stream, space->problem->grid_size, fabs(level) < 2 * space->problem->data_size ? level : 0, x);
-    wp_gaussian_precondition(&gaussian);
-    wp_gaussian_residual(&gaussian, x, NULL, residual);
-    const wp_linear_system system = wp_gaussian_system(&gaussian);
-    wp_conjugate_gradient(space->stream, &system, (wp_cg_limits){0, 1e-4, FIRST_GUESS_STEPS}, residual, x, work);
-    return true;
-}
-
-bool wp_first_guess(wp_error *error, wp_workspace *space, float *x) {
-    const wp_problem *problem = space->problem;
-    wp_scope local = wp_scope_open(error);
-    if (problem->start) {
-        wp_copy(space->stream, problem->size, problem->start, x);
-    } else if (wp_problem_any(problem, WP_LAW_UNSCALED)) {
-        /* Counts have the variance gain times mean, and a Gaussian term of that variance stands in for them. */
-        wp_problem plain = *problem;
-        wp_workspace stand_in = *space;
-        plain.terms[0].law = wp_builtin_law("gaussian");
-        stand_in.problem = &plain;
-        stand_in.values[0] = wp_noise_level(space);
-        solve_as_gaussian(&local, &stand_in, x);
-        wp_apply(space->stream, problem->grid_size, WP_MAP_AT_LEAST, x, 0.01 * stand_in.values[0], x);
-    } else {
-        solve_as_gaussian(&local, space, x);
-    }
-    wp_scope_close(&local);
-    wp_clip_to_bounds(space, x);
-    return error->status == WP_OK;
-}
-
-bool wp_report_mode(wp_scope *scope, wp_minimiser *minimiser, wp_outcome outcome, const float *x,
-                    wp_solution *solution) {
-    json_object_set_new(solution->details, "solver", json_string(minimiser->solver->name));
-    wp_json_count(solution->details, "iterations", outcome.iterations);
-    if (!outcome.converged)
-        wp_give_up(solution, wp_format(scope,
-                                       "the descent had not settled after %zu iterations; raise --iterations or "
-                                       "--tolerance, or use a stronger prior",
-                                       outcome.iterations));
-    return wp_report_point(scope, &minimiser->space, x, solution);
-}
-
-bool wp_report_point(wp_scope *scope, wp_workspace *space, const float *x, wp_solution *solution) {
-    for (size_t i = 0; i < space->problem->parameter_count; i++)
-        solution->parameters[i].mean = space->values[i];
-    if (!wp_solution_field(solution, "estimate"))
-        wp_solution_add(solution, (wp_field){"estimate", x, false, space->problem->unit});
-    wp_scope local = wp_scope_open(scope->error);
-    wp_edge_maps maps;
-    wp_gaussian gaussian;
-    if (!wp_problem_all(space->problem, WP_LAW_GAUSSIAN) && wp_edge_maps_init(scope, &maps, space) &&
-        wp_gaussian_init(&local, &gaussian, space)) {
-        wp_edge_maps_add(&maps, &gaussian, x);
-        wp_edge_maps_finish(&maps, space, solution);
-    }
-    wp_scope_close(&local);
-    return wp_scope_ok(scope);
 }

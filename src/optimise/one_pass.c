@@ -38,7 +38,7 @@ static bool invert(wp_scope *scope, const wp_problem *problem, const wp_request 
 }
 
 static const char *backproject_obstacle(const wp_problem *problem) {
-    const bool counts = problem->terms[0].law->traits & WP_LAW_UNSCALED;
+    const bool counts = problem->terms[0].law->traits & WP_LAW_COUNTS;
     return isfinite(problem->high) || problem->low > (counts ? 0 : -INFINITY) ? "it can't keep to bounds" : NULL;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 
 static const char *obstacle(const wp_problem *problem) {
     const unsigned traits = problem->terms[0].law->traits;
-    if (!(traits & (WP_LAW_GAUSSIAN | WP_LAW_UNSCALED)))
+    if (!(traits & (WP_LAW_GAUSSIAN | WP_LAW_COUNTS)))
         return "it takes the data as counts";
     return isfinite(problem->high) || problem->low > 0 ? "its only bound is 0" : NULL;
 }
@@ -32,7 +32,7 @@ static const char *obstacle(const wp_problem *problem) {
 static bool set_job(wp_scope *scope, lucy *l) {
     const wp_term *data = &l->space.problem->terms[0];
     const size_t rows = data->op->rows;
-    const float background = data->law->traits & WP_LAW_UNSCALED ? (float)l->space.values[1] : 0;
+    const float background = data->law->traits & WP_LAW_COUNTS ? (float)l->space.values[1] : 0;
     l->job = wp_term_job(&l->space, 0, WP_SLOPE);
     l->job.potential = (wp_potential){WP_POISSON, .a = 1, .b = background};
     wp_apply(l->space.stream, rows, WP_MAP_AT_MOST, data->offset, 0, l->space.work);
@@ -103,7 +103,7 @@ static bool solve(wp_scope *scope, const wp_problem *problem, const wp_request *
     const wp_stream *stream = request->stream;
     const size_t given = (size_t)wp_setting_number(request->settings, "iterations");
     const size_t iterations = given ? given : DEFAULT_ITERATIONS;
-    if (problem->terms[0].law->traits & WP_LAW_UNSCALED && problem->parameters[1].standing != WP_FIXED)
+    if (problem->terms[0].law->traits & WP_LAW_COUNTS && problem->parameters[1].standing != WP_FIXED)
         return wp_refuse(scope->error, "Richardson-Lucy can't learn the background; give it, or use --method map");
     lucy l = {.x = wp_array_new(scope, stream, problem->size),
               .gain = wp_array_new(scope, stream, problem->size),

@@ -7,7 +7,7 @@ static const double ROUNDING = 1e-6;
 
 double wp_noise_level(const wp_workspace *space) {
     const wp_term *data = &space->problem->terms[0];
-    if (!(data->law->traits & WP_LAW_UNSCALED))
+    if (!(data->law->traits & WP_LAW_COUNTS))
         return space->values[0] / sqrt(data->level);
     return sqrt(space->values[0] * wp_sum(space->stream, data->op->rows, data->offset) / data->count);
 }

@@ -53,21 +53,6 @@ bool wp_without_priors(wp_error *error, const wp_problem *problem, const wp_requ
     return true;
 }
 
-float *wp_guess_new(wp_scope *scope, const wp_stream *stream, const wp_problem *problem) {
-    const wp_model *model = &problem->model;
-    if (!model->guess)
-        return wp_array_new(scope, stream, problem->size);
-    wp_scope local = wp_scope_open(scope->error);
-    float *host = WP_NEW(&local, float, problem->size);
-    if (host)
-        wp_embed(&model->grid, &model->view, model->guess, true, host);
-    float *guess = wp_upload(scope, stream, host, problem->size);
-    wp_scope_close(&local);
-    if (guess)
-        wp_scale(stream, problem->size, 1 / problem->unit, guess, guess);
-    return guess;
-}
-
 double wp_flat_level(const wp_workspace *space, float *x) {
     const wp_term *data = &space->problem->terms[0];
     const wp_operator *op = data->op;

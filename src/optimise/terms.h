@@ -24,9 +24,6 @@ void wp_shift_free_scales(wp_workspace *space, const double *origin, double shif
 /* Refuses --prior. Leaves the priors, and the noise's values unless they were given, out of the summary. */
 bool wp_without_priors(wp_error *error, const wp_problem *problem, const wp_request *request, wp_solution *solution);
 
-/* The user's guess as an unknown, or zeros if there is none. */
-float *wp_guess_new(wp_scope *scope, const wp_stream *stream, const wp_problem *problem);
-
 /* The level of the flat image whose data have the measured sum; for waves, whose sum says nothing, that of the
  * flat image that fits them best. `x` is scratch. */
 double wp_flat_level(const wp_workspace *space, float *x);

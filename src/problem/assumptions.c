@@ -33,7 +33,7 @@ static const wp_transform transforms[] = {
 };
 
 const char *wp_key_name(const wp_law *law, size_t key, bool noise) {
-    return noise && key == 0 && !(law->traits & WP_LAW_UNSCALED) ? "sigma" : law->keys[key].name;
+    return noise && key == 0 && !(law->traits & WP_LAW_COUNTS) ? "sigma" : law->keys[key].name;
 }
 
 static const char *append(wp_scope *scope, const char *list, const char *name) {

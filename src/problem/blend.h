@@ -19,7 +19,11 @@ typedef struct {
     double log_ratios[WP_BLENDED];
 } wp_blend;
 
-/* The caller sets the windows. */
+static inline bool wp_blend_has_room(const wp_blend *blend) {
+    return blend->smoothing != NULL;
+}
+
+/* Makes room for it. The caller sets the windows. */
 bool wp_blend_init(wp_scope *scope, wp_blend *blend, const wp_workspace *space);
 
 /* The first two windows come in as the diagonals of Q's parts from the data and from the priors. */

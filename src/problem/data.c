@@ -124,7 +124,7 @@ static float *upload_rows(wp_scope *scope, const wp_stream *stream, const wp_pro
 }
 
 static bool check_noise(wp_error *error, const wp_model *model, const wp_term_spec *noise, const survey *s) {
-    if (noise->law->traits & WP_LAW_UNSCALED && s->least < 0)
+    if (noise->law->traits & WP_LAW_COUNTS && s->least < 0)
         return wp_refuse(error,
                          "poisson noise needs counts, and the data go negative (%g); use --noise camera, or undo "
                          "the background subtraction",
@@ -159,7 +159,7 @@ bool wp_problem_add_data(wp_scope *scope, const wp_stream *stream, wp_problem *p
     if (!wp_scope_ok(scope) ||
         !wp_problem_add_term(scope, stream, problem, term, noise, problem->data_unit / sqrt(variance), sigma))
         return false;
-    if (!(noise->law->traits & WP_LAW_UNSCALED))
+    if (!(noise->law->traits & WP_LAW_COUNTS))
         problem->parameters[0].exponent = problem->terms[0].count;
     else if (noise->learn[0])
         return wp_refuse(scope->error, "poisson's gain can't be learned; give it, or use --noise camera");
@@ -173,7 +173,7 @@ bool wp_problem_add_data(wp_scope *scope, const wp_stream *stream, wp_problem *p
 bool wp_problem_add_saturation(wp_scope *scope, const wp_stream *stream, wp_problem *problem, const float *saturated) {
     const wp_term *data = &problem->terms[0];
     const wp_parameter *sigma = &problem->parameters[0];
-    const bool counts = data->law->traits & WP_LAW_UNSCALED;
+    const bool counts = data->law->traits & WP_LAW_COUNTS;
     const double scale = counts ? sqrt(sigma->value * problem->model.saturation / problem->data_unit) : sigma->value;
     const wp_term_spec spec = {wp_law_find(scope, &(wp_settings){0}, "skewed"),
                                .values = {scale, SATURATION_CORNER, 0}};

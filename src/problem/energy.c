@@ -36,7 +36,7 @@ bool wp_term_uses(const wp_problem *problem, size_t term, size_t parameter) {
 
 double wp_term_factor(const wp_workspace *space, size_t term) {
     const wp_term *t = &space->problem->terms[term];
-    double scale = t->law->traits & WP_LAW_UNSCALED ? 1 : space->values[t->first_key];
+    double scale = t->law->traits & WP_LAW_COUNTS ? 1 : space->values[t->first_key];
     return 1 / (scale * scale);
 }
 
@@ -119,7 +119,7 @@ static double gaussian_sum_constant(const wp_workspace *space) {
 static bool learns_shape(const wp_problem *problem, const wp_term *term) {
     for (size_t key = 1; key < wp_law_key_count(term->law); key++)
         if (problem->parameters[term->first_key + key].standing == WP_LEARNED)
-            return !(term->law->traits & WP_LAW_UNSCALED);
+            return !(term->law->traits & WP_LAW_COUNTS);
     return false;
 }
 

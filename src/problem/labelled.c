@@ -79,9 +79,18 @@ static void set_means(const wp_problem *problem, const wp_term_spec *spec, wp_pa
     }
 }
 
+/* Whether its rows are differences round a 1-D grid, which are free except that they sum to 0. */
+static bool is_on_ring(const wp_term *term) {
+    const wp_filters *bank = term->filters;
+    if (!bank || bank->edge != WP_EDGE_WRAP || bank->stencil.filters != 1)
+        return false;
+    const size_t *n = bank->stencil.n;
+    return bank->mix.identity == 0 && wp_max_size(n[0], wp_max_size(n[1], n[2])) == bank->op.columns;
+}
+
 /* The scale keeps the rule of any other law. The rest needs differences that are independent, or lie on a ring. */
 static bool set_contours(wp_error *error, const wp_term_spec *spec, wp_term *term, wp_parameter *keys, size_t rank) {
-    const bool known = term->independent || wp_term_on_ring(term);
+    const bool known = term->independent || is_on_ring(term);
     keys[0].exponent = (double)rank;
     for (int key = WP_RATE_KEY; key <= WP_JUMP_KEY; key++) {
         if (keys[key].standing == WP_FIXED)
@@ -93,14 +102,6 @@ static bool set_contours(wp_error *error, const wp_term_spec *spec, wp_term *ter
         keys[key].value = key == WP_RATE_KEY ? CONTOUR_RATE : CONTOUR_JUMP;
     }
     return true;
-}
-
-bool wp_term_on_ring(const wp_term *term) {
-    const wp_filters *bank = term->filters;
-    if (!bank || bank->edge != WP_EDGE_WRAP || bank->stencil.filters != 1)
-        return false;
-    const size_t *n = bank->stencil.n;
-    return bank->mix.identity == 0 && wp_max_size(n[0], wp_max_size(n[1], n[2])) == bank->op.columns;
 }
 
 bool wp_problem_describe_labels(wp_error *error, wp_problem *problem, size_t j, const wp_term_spec *spec, size_t rank) {

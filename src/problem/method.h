@@ -1,6 +1,7 @@
 /* What a method is asked, and what it answers. */
 #pragma once
 
+#include "base/json.h"
 #include "problem/problem.h"
 #include "problem/state.h"
 
@@ -73,13 +74,3 @@ typedef struct {
 bool wp_solution_init(wp_scope *scope, wp_solution *solution, const wp_problem *problem);
 void wp_solution_add(wp_solution *solution, wp_field field);
 const wp_field *wp_solution_field(const wp_solution *solution, const char *name);
-
-/* Hands a new JSON value's reference to the scope. */
-json_t *wp_json_own(wp_scope *scope, json_t *value);
-
-/* Sets a key to a number, or to null if that is not finite. */
-void wp_json_number(json_t *object, const char *key, double value);
-void wp_json_count(json_t *object, const char *key, size_t value);
-
-/* JSON must be UTF-8, which file names need not be: in other text, bytes past ASCII become question marks. */
-json_t *wp_json_string(const char *text);

@@ -21,16 +21,11 @@ static bool check_pairing(wp_error *error, const wp_problem *problem, const wp_t
 
 static const float *filtered_guess(wp_scope *scope, const wp_stream *stream, const wp_problem *problem,
                                    const wp_operator *op) {
-    const wp_model *model = &problem->model;
     wp_scope local = wp_scope_open(scope->error);
-    float *host = WP_NEW(&local, float, problem->grid_size), *rows = wp_array_new(scope, stream, op->rows);
-    if (host)
-        wp_embed(&model->grid, &model->view, model->guess, true, host);
-    float *guess = wp_upload(&local, stream, host, problem->grid_size), *work = wp_array_new(&local, stream, op->work);
-    if (wp_scope_ok(scope)) {
-        wp_scale(stream, problem->grid_size, 1 / problem->unit, guess, guess);
+    float *rows = wp_array_new(scope, stream, op->rows), *work = wp_array_new(&local, stream, op->work);
+    const float *guess = wp_guess_new(&local, stream, problem);
+    if (wp_scope_ok(scope))
         op->forward(op, stream, guess, rows, work);
-    }
     wp_scope_close(&local);
     return rows;
 }
@@ -88,10 +83,7 @@ static bool check_proper(wp_error *error, wp_problem *problem, size_t rank) {
     double fall = 0, count = 0;
     for (size_t j = 1; j <= problem->prior_count; j++) {
         const wp_term *term = &problem->terms[j];
-        double keys[WP_LAW_KEYS] = {0};
-        for (size_t key = 0; key < wp_law_key_count(term->law); key++)
-            keys[key] = problem->parameters[term->first_key + key].value;
-        wp_potential potential = wp_law_potential(term->law, keys);
+        const wp_potential potential = wp_starting_potential(problem, term);
         fall += term->count > 0 ? wp_potential_tail(&potential) * term->count : 0;
         count += term->count;
     }

@@ -1,4 +1,5 @@
 #include "law/hidden.h"
+#include "operator/probe.h"
 #include "problem/build.h"
 
 bool wp_term_is_mixture(const wp_term *term) {
@@ -8,6 +9,35 @@ bool wp_term_is_mixture(const wp_term *term) {
     if (traits & WP_LAW_LOCATIONS)
         return !term->grouped;
     return traits & (WP_LAW_GAUSSIAN | WP_LAW_WEIGHTS);
+}
+
+wp_potential wp_starting_potential(const wp_problem *problem, const wp_term *term) {
+    double keys[WP_LAW_KEYS] = {0};
+    for (size_t key = 0; key < wp_law_key_count(term->law); key++)
+        keys[key] = problem->parameters[term->first_key + key].value;
+    return wp_law_potential(term->law, keys);
+}
+
+size_t wp_count_parameters(const wp_problem *problem, wp_standing standing) {
+    size_t count = 0;
+    for (size_t i = 0; i < problem->parameter_count; i++)
+        count += problem->parameters[i].standing == standing;
+    return count;
+}
+
+float *wp_guess_new(wp_scope *scope, const wp_stream *stream, const wp_problem *problem) {
+    const wp_model *model = &problem->model;
+    if (!model->guess)
+        return wp_array_new(scope, stream, problem->size);
+    wp_scope local = wp_scope_open(scope->error);
+    float *host = WP_NEW(&local, float, problem->size);
+    if (host)
+        wp_embed(&model->grid, &model->view, model->guess, true, host);
+    float *guess = wp_upload(scope, stream, host, problem->size);
+    wp_scope_close(&local);
+    if (guess)
+        wp_scale(stream, problem->size, 1 / problem->unit, guess, guess);
+    return guess;
 }
 
 bool wp_problem_all(const wp_problem *problem, unsigned traits) {
@@ -145,7 +175,7 @@ bool wp_problem_add_term(wp_scope *scope, const wp_stream *stream, wp_problem *p
 static bool set_bounds(wp_error *error, wp_problem *problem, const wp_assumptions *assumptions) {
     const double origin = problem->model.origin;
     /* A mean count can't be negative. */
-    const bool counts = assumptions->noise.law->traits & WP_LAW_UNSCALED;
+    const bool counts = assumptions->noise.law->traits & WP_LAW_COUNTS;
     problem->low = fmax((assumptions->low - origin) / problem->unit, counts || assumptions->positive ? 0 : -INFINITY);
     problem->high = (assumptions->high - origin) / problem->unit;
     return !problem->model.two_parts || (problem->low <= 0 && problem->high >= 0 && problem->low < problem->high) ||

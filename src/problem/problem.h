@@ -134,8 +134,13 @@ static inline size_t wp_term_weights(const wp_term *term) {
 /* Whether it is Gaussian given hidden weights and locations that can be drawn. */
 bool wp_term_is_mixture(const wp_term *term);
 
-/* Whether its rows are differences round a 1-D grid, which are free except that they sum to 0. */
-bool wp_term_on_ring(const wp_term *term);
+/* The term's potential where its keys are fixed, or start. */
+wp_potential wp_starting_potential(const wp_problem *problem, const wp_term *term);
+
+size_t wp_count_parameters(const wp_problem *problem, wp_standing standing);
+
+/* The user's guess as an unknown, or zeros if there is none. */
+float *wp_guess_new(wp_scope *scope, const wp_stream *stream, const wp_problem *problem);
 
 /* Whether every term has all of these traits. */
 bool wp_problem_all(const wp_problem *problem, unsigned traits);

@@ -1,6 +1,7 @@
 /* Problems whose unknown is the coefficients z of an image x = W z. */
 #include "law/hidden.h"
 #include "operator/basis.h"
+#include "operator/compose.h"
 #include "operator/matrix.h"
 #include "problem/build.h"
 
@@ -64,7 +65,7 @@ static bool check_coefficients(wp_error *error, const wp_model *model, const wp_
     if (isfinite(a->low) || isfinite(a->high) || model->guess)
         return wp_refuse(error, "%s:%s solves for the coefficients, so it can't take %s; leave that out, or use %s",
                          law, transform, model->guess ? "--guess" : "bounds on the result", instead);
-    if (a->noise.law->traits & WP_LAW_UNSCALED)
+    if (a->noise.law->traits & WP_LAW_COUNTS)
         return wp_refuse(error, "%s:%s can't keep the mean counts positive; use --noise camera, or %s", law, transform,
                          instead);
     return true;

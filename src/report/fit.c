@@ -112,7 +112,7 @@ static void add_finding(json_t *findings, const char *kind, json_t *text) {
 }
 
 static bool counts_events(const wp_problem *problem) {
-    return problem->terms[0].law->traits & WP_LAW_UNSCALED;
+    return problem->terms[0].law->traits & WP_LAW_COUNTS;
 }
 
 static void test_size(const survey *s, const wp_problem *problem, const wp_solution *solution, json_t *findings) {

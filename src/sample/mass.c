@@ -9,7 +9,7 @@ bool wp_mass_start(wp_scope *scope, wp_chain *chain) {
     chain->curvature_sums[1] = wp_array_new(scope, &chain->stream, n);
     if (chain->index > 0)
         return wp_scope_ok(scope);
-    ensemble->mass_window = chain->gaussian.blend.smoothing ? wp_array_new(scope, &chain->stream, n) : NULL;
+    ensemble->mass_window = wp_blend_has_room(&chain->gaussian.blend) ? wp_array_new(scope, &chain->stream, n) : NULL;
     return wp_preconditioner_init(scope, &ensemble->mass, &chain->space);
 }
 

@@ -119,7 +119,7 @@ static bool try_blend(wp_ensemble *ensemble, double steps) {
         return tuning->blended = tuning->blend_saving > BLEND_COST;
     }
     if (!tuning->plain_steps && steps > LEAST_STEPS_TO_BLEND && ensemble->phase == WP_TUNE &&
-        ensemble->chains[0].gaussian.blend.smoothing) {
+        wp_blend_has_room(&ensemble->chains[0].gaussian.blend)) {
         tuning->blended = tuning->on_trial = true;
         tuning->plain_steps = steps;
     }

@@ -65,7 +65,7 @@ static bool start(wp_scope *scope, wp_chain *chain) {
             wp_set_value(space, scale, fmax(p->value, data.deviation / 2));
     }
     start_flat(chain, data);
-    if (!(problem->terms[0].law->traits & (WP_LAW_GAUSSIAN | WP_LAW_UNSCALED)))
+    if (!(problem->terms[0].law->traits & (WP_LAW_GAUSSIAN | WP_LAW_COUNTS)))
         start_robust(chain, data);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "sample/chain.h"
 #include "sample/convergence.h"
 #include "sample/direct.h"
+#include "sample/independent.h"
 
 enum { GIVE_UP = 100, LEAST_TRACE = 2048, LEAST_ROUND = 10, LEAST_DRAWS = 4 };
 

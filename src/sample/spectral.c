@@ -1,13 +1,8 @@
 #include "sample/spectral.h"
 
 bool wp_spectral_applies(const wp_problem *problem) {
-    size_t learned = 0;
-    for (size_t i = 0; i < problem->parameter_count; i++) {
-        if (problem->parameters[i].standing == WP_TIED)
-            return false;
-        learned += problem->parameters[i].standing == WP_LEARNED;
-    }
-    return wp_problem_circulant(problem) && !problem->model.guess && learned <= WP_MAX_DIMENSIONS;
+    return wp_problem_circulant(problem) && !problem->model.guess && wp_count_parameters(problem, WP_TIED) == 0 &&
+           wp_count_parameters(problem, WP_LEARNED) <= WP_MAX_DIMENSIONS;
 }
 
 /* A float's leading bits number the pools: 64 to an octave. */

@@ -42,7 +42,7 @@ static double discrepancy_at(void *context, wp_path *path, double shift) {
     const wp_term *data = &space->problem->terms[0];
     const double probe = 0.01;
     wp_path_solve(path, path->minimiser, shift, path->x);
-    if (data->law->traits & (WP_LAW_GAUSSIAN | WP_LAW_UNSCALED))
+    if (data->law->traits & (WP_LAW_GAUSSIAN | WP_LAW_COUNTS))
         return 2 * wp_term_energy(space, 0, path->x) / data->count;
     wp_pointwise wider = wp_term_job(space, 0, WP_ENERGY), narrower = wider;
     wider.factor *= (float)exp(-probe);

@@ -105,7 +105,7 @@ static bool tune_by_rule(wp_scope *scope, wp_minimiser *m, const wp_rule_of_choi
     return true;
 }
 
-bool wp_tuned_mode(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution) {
+static bool tuned_mode(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution) {
     const wp_rule_of_choice *rule;
     if (!find_rule(scope->error, problem, request->settings, &rule))
         return false;
@@ -120,7 +120,7 @@ bool wp_tuned_mode(wp_scope *scope, const wp_problem *problem, const wp_request 
 }
 
 bool wp_tuned_mode_of_copy(wp_scope *scope, const wp_problem *copy, const wp_request *request, wp_solution *solution) {
-    if (!wp_tuned_mode(scope, copy, request, solution))
+    if (!tuned_mode(scope, copy, request, solution))
         return false;
     const wp_term *prior = &copy->terms[1];
     const double scale = solution->parameters[prior->first_key].mean * copy->parameters[prior->first_key].unit;
@@ -148,7 +148,7 @@ bool wp_gaussian_mode(wp_scope *scope, const wp_problem *problem, const char *fa
         if (!(problem->terms[j].law->traits & WP_LAW_GAUSSIAN))
             return wp_refuse(scope->error, "--method %s takes only gaussian priors; for %s use --method map",
                              wp_setting_text(request->settings, "method"), problem->terms[j].law->name);
-    return wp_check_settled(scope->error, problem) && wp_tuned_mode(scope, problem, request, solution);
+    return wp_check_settled(scope->error, problem) && tuned_mode(scope, problem, request, solution);
 }
 
 static bool solve_tikhonov(wp_scope *scope, const wp_problem *problem, const wp_request *request,
@@ -156,6 +156,6 @@ static bool solve_tikhonov(wp_scope *scope, const wp_problem *problem, const wp_
     return wp_gaussian_mode(scope, problem, "gaussian:identity", request, solution);
 }
 
-const wp_method wp_map_method = {"map", "the posterior's mode", wp_tune_options, true, wp_mode_obstacle, wp_tuned_mode};
+const wp_method wp_map_method = {"map", "the posterior's mode", wp_tune_options, true, wp_mode_obstacle, tuned_mode};
 const wp_method wp_tikhonov_method = {"tikhonov", "quadratic regularisation", wp_tune_options,
                                       false,      wp_mode_obstacle,           solve_tikhonov};

@@ -6,9 +6,7 @@
 /* --tune, --folds, --max-norm and --max-misfit. */
 extern const wp_option wp_tune_options[];
 
-bool wp_tuned_mode(wp_scope *scope, const wp_problem *problem, const wp_request *request, wp_solution *solution);
-
-/* The same for a copy of the problem whose one prior is not the original's, which the summary has to be told. */
+/* For a copy of the problem whose one prior is not the original's, which the summary has to be told. */
 bool wp_tuned_mode_of_copy(wp_scope *scope, const wp_problem *copy, const wp_request *request, wp_solution *solution);
 
 /* With the user's priors, which have to be Gaussian, or if there are none with `fallback`. */

@@ -1,4 +1,5 @@
 #include "instrument/ct/offsets.h"
+#include "operator/probe.h"
 #include "operator/radon.h"
 #include "support/arrays.h"
 

@@ -1,5 +1,6 @@
 #include "operator/basis.h"
 #include "operator/columns.h"
+#include "operator/compose.h"
 #include "operator/convolution.h"
 #include "operator/matrix.h"
 #include "support/check.h"

@@ -1,3 +1,4 @@
+#include "operator/probe.h"
 #include "operator/scattering.h"
 #include "support/arrays.h"
 

@@ -217,7 +217,7 @@ bool wp_response_read(wp_setup *setup, int axis, wp_psfs *psfs) {
     if (top < 0.49)
         wp_note(setup, "the response stops at %.3g%% of the Nyquist frequency, and its last value was kept above that",
                 200 * top);
-    /* Past 2^20 samples, float32 can't tell neighbouring frequencies apart. */
+    /* The kernel's length is limited, so that a long record can still be cut into tiles. */
     const size_t n = wp_min_size(wp_round_up(length, 2), 1 << 20);
     *psfs = (wp_psfs){1, {{1, {n}}, {n / 2}, impulse_response(setup->scope, &r, n)}, .keep_gain = true};
     return psfs->kernel.values != NULL;

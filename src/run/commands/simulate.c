@@ -126,7 +126,7 @@ static float *predict(wp_scope *scope, const wp_stream *stream, const wp_model *
 
 /* Rounding in the blur leaves small negative values beside bright ones, and those count as 0. */
 static bool check_mean_counts(wp_error *error, const wp_term_spec *noise, const float *data, size_t n) {
-    if (!(noise->law->traits & WP_LAW_UNSCALED))
+    if (!(noise->law->traits & WP_LAW_COUNTS))
         return true;
     float least = 0, greatest = 0;
     for (size_t i = 0; i < n; i++) {
