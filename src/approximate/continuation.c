@@ -192,10 +192,7 @@ static bool open_walk(walk *w, wp_scope *local) {
 
 /* Rounds can't learn a value on which the prior's constant has an unknown dependence. */
 static bool has_values_to_fit(const wp_problem *problem) {
-    for (size_t i = 0; i < problem->parameter_count; i++)
-        if (problem->parameters[i].standing == WP_TO_FIT)
-            return true;
-    return false;
+    return wp_count_parameters(problem, WP_TO_FIT) > 0;
 }
 
 static bool use_auto_prior(const walk *w) {

@@ -54,9 +54,11 @@ float *wp_kernel_spectrum(wp_scope *scope, const wp_stream *stream, const wp_fft
 }
 
 static const float *power_of(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, const float *transfer) {
-    float *power = transfer ? wp_array_new(scope, stream, fft->bins) : NULL;
-    if (power)
-        wp_add_power(stream, fft, 1, transfer, power);
+    float *power = transfer ? wp_array_unset(scope, stream, fft->bins) : NULL;
+    if (power) {
+        wp_multiply(stream, fft->bins, transfer, transfer, power);
+        wp_add_product(stream, fft->bins, 1, transfer + fft->bins, transfer + fft->bins, power);
+    }
     return power;
 }
 

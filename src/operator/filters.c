@@ -68,14 +68,17 @@ static const float *power(const wp_operator *op, wp_scope *scope, const wp_strea
     const wp_filter_mix *mix = &bank->mix;
     const wp_fft_kernels *kernels = stream->backend->fft;
     const int missing = 3 - fft->shape.rank;
+    const float identity = mix->identity * mix->identity;
     const float second = mix->laplacian * mix->laplacian + mix->hessian * mix->hessian;
     wp_scope local = wp_scope_open(scope->error);
-    float *total = wp_array_new(scope, stream, fft->bins);
+    float *total = wp_array_unset(scope, stream, fft->bins);
     const float *along[3] = {0};
     for (int axis = mix->flat; axis < 3; axis++)
         if (bank->stencil.n[axis] > 1 && (mix->first[axis] != 0 || second != 0))
             along[axis] = difference_power(&local, stream, bank->stencil.n[axis], bank->edge);
     if (wp_scope_ok(scope)) {
+        /* Fresh memory that is read before it is written faults twice. */
+        wp_fill(stream, fft->bins, second != 0 ? 0 : identity, total);
         for (int axis = 0; axis < 3 && second != 0; axis++)
             if (along[axis])
                 kernels->add_along(fft, stream->threads, axis - missing, 1, along[axis], total);
@@ -85,8 +88,8 @@ static const float *power(const wp_operator *op, wp_scope *scope, const wp_strea
             if (along[axis] && mix->first[axis] != 0)
                 kernels->add_along(fft, stream->threads, axis - missing, mix->first[axis] * mix->first[axis],
                                    along[axis], total);
-        if (mix->identity != 0)
-            wp_apply(stream, fft->bins, WP_MAP_ADD, total, mix->identity * mix->identity, total);
+        if (second != 0 && identity != 0)
+            wp_apply(stream, fft->bins, WP_MAP_ADD, total, identity, total);
     }
     wp_scope_close(&local);
     return wp_scope_ok(scope) ? total : NULL;

@@ -13,7 +13,8 @@
 enum {
     NONLINEAR = 1, /* it takes a nonlinear model */
     DRAWING = 2,   /* it gives error bars and draws */
-    PLAIN = 4      /* it applies a formula to the data, with no weights and no guess */
+    PLAIN = 4,     /* it applies a formula to the data, with no weights and no guess */
+    PRODUCTS = 8   /* it needs nothing of the model but its products */
 };
 
 typedef struct {
@@ -32,13 +33,13 @@ static const listing listings[] = {
     {&wp_tikhonov_method, TUNING, 0},
     {&wp_wiener_method, TUNING "signal-spectrum noise-spectrum", 0},
     {&wp_maxent_method, TUNING, 0},
-    {&wp_rl_method, "accelerate iterations", PLAIN},
+    {&wp_rl_method, "accelerate iterations", PLAIN | PRODUCTS},
     {&wp_ml_method, DESCENT, 0},
-    {&wp_lsq_method, "iterations tolerance", 0},
-    {&wp_minnorm_method, "iterations tolerance", 0},
+    {&wp_lsq_method, "iterations tolerance", PRODUCTS},
+    {&wp_minnorm_method, "iterations tolerance", PRODUCTS},
     {&wp_inverse_method, NULL, PLAIN},
-    {&wp_backproject_method, NULL, PLAIN},
-    {&wp_fbp_method, NULL, PLAIN},
+    {&wp_backproject_method, NULL, PLAIN | PRODUCTS},
+    {&wp_fbp_method, NULL, PLAIN | PRODUCTS},
 };
 
 const wp_method *wp_method_at(size_t index) {
@@ -68,6 +69,10 @@ static bool reads(const wp_method *method, const char *option) {
 
 bool wp_method_draws(const wp_method *method) {
     return listing_of(method)->traits & DRAWING;
+}
+
+bool wp_method_only_multiplies(const wp_method *method) {
+    return listing_of(method)->traits & PRODUCTS;
 }
 
 const char *wp_method_obstacle(const wp_method *method, const wp_problem *problem) {

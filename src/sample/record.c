@@ -64,8 +64,12 @@ static bool start(wp_scope *scope, wp_record *record, const wp_problem *problem,
     const wp_stream *stream = request->stream;
     const wp_backend *backend = stream->backend;
     const size_t n = problem->size;
-    *record = (wp_record){problem, request, wp_array_new(scope, stream, n), wp_array_new(scope, stream, n),
-                          .traces = {chains, .capacity = wp_round_up(capacity, 2)}};
+    *record = (wp_record){problem,
+                          request,
+                          wp_array_new(scope, stream, n),
+                          wp_array_new(scope, stream, n),
+                          .traces = {chains, .capacity = wp_round_up(capacity, 2)},
+                          scope};
     if (!pick_pixels(scope, record))
         return false;
     wp_traces *traces = &record->traces;
@@ -185,6 +189,22 @@ void wp_record_keep(wp_state *state, wp_record *record) {
     }
 }
 
+/* A run that is resumed with fewer draws than it has taken keeps them all. */
+static bool make_room(wp_record *record, size_t length) {
+    wp_traces *traces = &record->traces;
+    const size_t capacity = wp_round_up(length, 2), before = traces->capacity * traces->quantities;
+    if (length <= traces->capacity)
+        return true;
+    float *values = WP_NEW(record->scope, float, traces->chains *capacity * traces->quantities);
+    if (!values)
+        return false;
+    for (size_t c = 0; c < traces->chains; c++)
+        memcpy(values + c * capacity * traces->quantities, traces->values + c * before, before * sizeof *values);
+    traces->values = values;
+    traces->capacity = capacity;
+    return true;
+}
+
 void wp_record_keep_chain(wp_state *state, wp_record *record, size_t chain, bool sampling) {
     for (; record; record = record->images) {
         const size_t n = record->problem->size, width = record->traces.quantities;
@@ -199,9 +219,10 @@ void wp_record_keep_chain(wp_state *state, wp_record *record, size_t chain, bool
         WP_KEEP_ARRAY(state, tally->greatest, n);
         if (!sampling || record->images)
             continue;
-        float *rows = record->traces.values + chain * record->traces.capacity * width;
         const size_t length = own->trace_stride ? traced_rows(own) : SIZE_MAX;
-        state->failed |= length > record->traces.capacity;
+        const size_t longest = wp_max_size(record->traces.capacity, state->stored / sizeof(float) / width);
+        state->failed = state->failed || length > longest || !make_room(record, length);
+        float *rows = record->traces.values + chain * record->traces.capacity * width;
         WP_KEEP_ARRAY(state, tally->counts, WP_HISTOGRAM_BINS * n);
         WP_KEEP_HOST(state, rows, state->failed ? 0 : length * width);
     }

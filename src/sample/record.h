@@ -19,6 +19,7 @@ typedef struct wp_record {
     float *centre, *spread; /* a guess at each unknown's mean and deviation */
     wp_matrix picker;
     wp_traces traces;
+    wp_scope *scope; /* for longer traces, should a checkpoint hold them */
     wp_tally tallies[WP_MAX_CHAINS];
     wp_chain_record chains[WP_MAX_CHAINS];
 

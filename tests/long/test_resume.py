@@ -104,6 +104,19 @@ def test_results_so_far_are_marked_and_sound(command):
     assert "--resume" in command("deconv", IMAGE, output="out", status=(2,), **ENDLESS).stderr
 
 
+@pytest.mark.parametrize(
+    ("first", "second"), [({"draws": 60}, {"draws": 9}), ({"draws": 2500, "ess": 700}, {"ess": 10})]
+)
+def test_asking_for_less_loses_no_draw(command, first, second):
+    options = PLAIN | {"warmup": 10, "output": "out", "checkpoint": "1h", "status": (0, 3)}
+    before = command("deconv", IMAGE[:12, :12], **options | first)
+    estimate, ess = before.estimate, before.summary["ess"]
+    after = command("deconv", IMAGE[:12, :12], resume=True, **options | second)
+    assert "start again" not in after.stderr
+    assert (after.summary["draws"], after.summary["ess"]) == (2 * first["draws"], ess)
+    np.testing.assert_array_equal(after.estimate, estimate)
+
+
 def test_a_run_stopped_in_warm_up_has_a_rough_result(command):
     stop_at(command.words("deconv", IMAGE, output="out", checkpoint=OFTEN, warmup=10**6, **PLAIN), STATE, times=8)
     assert "warming up" in summary_of("out")["approximate"]

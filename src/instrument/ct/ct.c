@@ -297,7 +297,7 @@ static bool model_slice(wp_scope *scope, wp_setup *setup, const wp_region *place
         return false;
     wp_json_number(setup->geometry, "centre", t->beam.centre);
     model->tomograph = t;
-    model->unpreconditioned = is_fbp(setup);
+
     model->edge = WP_EDGE_WRAP;
     model->view = (wp_region){{margin, margin}, {2, {s->size, s->size}}};
     model->row_shape = model->seen.shape = wp_shape_of_axes(&place->shape, setup->data_axes);

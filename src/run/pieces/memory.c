@@ -1,6 +1,5 @@
 /* Predicts a job's memory from its shapes, before anything large is allocated, and picks tiles that fit. */
 #include "backend/tasks.h"
-#include "instrument/ct/ct.h"
 #include "law/hidden.h"
 #include "optimise/methods.h"
 #include "run/budget.h"
@@ -44,8 +43,7 @@ static bool has_pilot(const wp_solving *s) {
 }
 
 static bool is_light(const wp_method *method) {
-    return method == &wp_rl_method || method == &wp_lsq_method || method == &wp_minnorm_method ||
-           method == &wp_inverse_method || method == &wp_backproject_method || method == &wp_fbp_method;
+    return wp_method_only_multiplies(method) || method == &wp_inverse_method;
 }
 
 static arrays count_arrays(const wp_solving *s, int rank) {

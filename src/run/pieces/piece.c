@@ -47,6 +47,7 @@ static bool pose(wp_scope *scope, attempt *a) {
         !wp_plane_model(scope, &s->planes, a->piece->plane, s->tiled ? &a->window : NULL, &model))
         return false;
     model.shared = s->tiled ? &a->shared : NULL;
+    model.unpreconditioned = wp_method_only_multiplies(s->method);
     a->blank = wp_model_is_blank(&model);
     if (!(a->problem = wp_problem_new(scope, a->request.stream, &model, &a->assumptions)))
         return false;

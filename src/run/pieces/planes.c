@@ -49,6 +49,7 @@ static void apply_mask(wp_setup *setup, const float *mask, size_t n, bool typica
 /* A converter's top value that is four times as common as the eight below it. */
 static double notice_saturation(wp_setup *setup, const float *data, size_t n) {
     float top = 0;
+#pragma omp simd reduction(max : top) simdlen(16)
     for (size_t i = 0; i < n; i++)
         top = wp_max(data[i], top);
     int bits;
