@@ -1,6 +1,6 @@
 """Prints the tables of docs/benchmarks.md: python bench/suite [PATTERN]
 
-PATTERN is a regular expression that picks rows by their first two cells. All of them take about a quarter of an hour.
+PATTERN is a regular expression that picks rows by their first two cells. All of them take about 40 minutes.
 """
 
 import contextlib
@@ -16,11 +16,12 @@ import scipy.fft
 from cases import Case, case, unwrapped
 from peers import Goal
 from rows import BLURS, ROWS, Rival, Row
-from ways import Timing, through_c, time_all, words
+from ways import Timing, through_c, time_all, time_python, words
 
 import wellposed
 
 PLANES_TIMED, DEADLINE = 10, 12
+LIMITED = 14  # further than this from its limit, a job's work is not its transforms
 
 
 def goal_of(row: Row, given: Case, plane: int | tuple[()], timing: Timing) -> Goal:
@@ -57,11 +58,20 @@ def fastest_rival(row: Row, given: Case, timing: Timing) -> str:
 
 def print_row(row: Row, name: str, folder: Path) -> None:
     given = unwrapped(case(name)) if row.options.get("boundary") == "unknown" else case(name)
-    t = time_all(given.command, given.inputs | row.options, folder)
-    limit = f"{t.one_thread / t.limit:.1f}" if t.limit and given.command != "scatter" else ""
-    label = row.label + ("" if t.result.summary["converged"] else " (not converged)")
-    ours = f"{t.cli:.3g} | {t.c:.3g} | {t.python:.3g} | {t.one_thread / t.c:.2f} | {limit}"
-    print(f"| {label} | `{given.command}` {name} | {ours} | {fastest_rival(row, given, t)} |", flush=True)
+    command, options = row.command or given.command, given.inputs | row.options
+    if row.long:
+        t = time_python(command, options)
+        ours = f"| | {t.python:.3g} | |"
+    else:
+        t = time_all(command, options, folder)
+        limit = (
+            f"{t.one_thread / t.limit:.1f}"
+            if t.one_thread < LIMITED * t.limit and command not in ("linear", "scatter")
+            else ""
+        )
+        ours = f"{t.cli:.3g} | {t.c:.3g} | {t.python:.3g} | {t.one_thread / t.c:.1f} | {limit}"
+    label = row.label + ("" if t.result.summary.get("converged", True) else " (not converged)")
+    print(f"| {label} | `{command}` {name} | {ours} | {fastest_rival(row, given, t)} |", flush=True)
 
 
 def print_step(name: str, folder: Path) -> None:

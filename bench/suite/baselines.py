@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.fft
 import scipy.linalg
-from cases import SIGMA, Array, Case, filtered
-from ways import seconds
+from cases import INDEX, NA, PIXEL, SIGMA, WAVELENGTH, Z_STEP, Array, Case, filtered, spectrum
+from ways import least, seconds
 
 SWEEPS_TIMED = 3
 
@@ -93,10 +93,36 @@ def site_sweep(case: Case) -> float:
 
 def inverse_filter(case: Case) -> float:
     psf = np.asarray(case.inputs["psf"])
-    return seconds(lambda: filtered(case.data, 1 / scipy.fft.rfftn(psf, case.shape), psf.ndim))
+    return least(lambda: seconds(lambda: filtered(case.data, 1 / scipy.fft.rfftn(psf, case.shape), psf.ndim)))
+
+
+def blur_with_noise(case: Case) -> float:
+    psf, rng = np.asarray(case.inputs["psf"]), np.random.default_rng(0)
+
+    def simulate() -> Array:
+        clean = filtered(case.data, spectrum(psf, case.shape), psf.ndim)
+        return clean + SIGMA * rng.standard_normal(case.shape, np.float32)
+
+    return least(lambda: seconds(simulate))
+
+
+def pupil_transforms(case: Case) -> float:
+    """Scalar diffraction as one transform of the defocused pupil for each plane."""
+    depth, side, _ = case.shape
+
+    def compute() -> Array:
+        line = np.fft.fftfreq(side, PIXEL).astype(np.float32) ** 2
+        across = line[:, None] + line
+        along = np.sqrt(np.maximum((INDEX / WAVELENGTH) ** 2 - across, 0))
+        z = np.float32(2 * np.pi * Z_STEP * (np.arange(depth) - depth // 2))[:, None, None]
+        pupils = (across <= (NA / WAVELENGTH) ** 2) * np.exp(1j * z * along)
+        return np.fft.fftshift(np.abs(scipy.fft.ifft2(pupils)) ** 2, (1, 2))
+
+    return least(lambda: seconds(compute))
 
 
 def normal_equations(case: Case) -> float:
     matrix = np.asarray(case.inputs["matrix"])
     ridge = np.eye(matrix.shape[1], dtype=np.float32) / 100
-    return seconds(lambda: scipy.linalg.solve(matrix.T @ matrix + ridge, case.adjoint(case.data), assume_a="pos"))
+    pull = case.adjoint(case.data)
+    return least(lambda: seconds(lambda: scipy.linalg.solve(matrix.T @ matrix + ridge, pull, assume_a="pos")))

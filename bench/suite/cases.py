@@ -16,6 +16,7 @@ import wellposed
 Array = NDArray[np.float32]
 Map = Callable[[Array], Array]
 SIGMA = 2.0
+NA, INDEX, WAVELENGTH, PIXEL, Z_STEP = 1.3, 1.515, 580, 80, 200
 
 
 @dataclass
@@ -143,9 +144,16 @@ def matrix() -> Case:
     return Case("linear", {"data": data, "matrix": values}, (1000,), lambda x: values @ x, lambda y: y @ values)
 
 
-def microwaves() -> Case:
-    born = scattering.Tone(scattering.HERTZ[0])
-    return Case("scatter", scattering.inputs(), (scattering.SIDE,) * 2, born.forward, born.adjoint)
+def microwaves(side: int) -> Case:
+    born = scattering.Tone(side, scattering.HERTZ[0])
+    return Case("scatter", scattering.inputs(side), (side, side), born.forward, born.adjoint)
+
+
+def objective() -> Case:
+    optics = {"na": NA, "immersion": INDEX, "psf-size": "64,256,256"}
+    lengths = {"wavelength": WAVELENGTH, "pixel": PIXEL, "z-step": Z_STEP}
+    optics |= {name: f"{length}nm" for name, length in lengths.items()}
+    return Case("psf", optics, (64, 256, 256), np.asarray, np.asarray)
 
 
 MAKERS: dict[str, Callable[[], Case]] = {
@@ -160,7 +168,9 @@ MAKERS: dict[str, Callable[[], Case]] = {
     "160², 90 views": lambda: scan(160, 90),
     "700², 900 views": lambda: scan(700, 900),
     "1500×1000": matrix,
-    "40², 3 frequencies": microwaves,
+    "40², 3 frequencies": lambda: microwaves(40),
+    "72², 3 frequencies": lambda: microwaves(72),
+    "64×256×256": objective,
 }
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from baselines import powers, slopes, slopes_adjoint
 from cases import SIGMA, Array, Case, filtered
-from skimage import restoration
+from skimage.restoration import richardson_lucy, unsupervised_wiener, wiener
 from ways import least, seconds
 
 SCALE, HUBER_SHAPE, STEPS = 6.0, 0.5, 30
@@ -43,19 +43,17 @@ def race(goal: Goal, descend: Callable[[Callable[[Array], None]], object]) -> fl
 
 
 def skimage_wiener(case: Case) -> float:
-    return least(lambda: seconds(lambda: restoration.wiener(case.data, case.inputs["psf"], 0.1, clip=False)), 0.2)
+    return least(lambda: seconds(lambda: wiener(case.data, case.inputs["psf"], 0.1, clip=False)), 0.2)
 
 
 def skimage_self_tuned(case: Case) -> float:
     if len(case.shape) != 2:
         raise NotImplementedError
-    solve = restoration.unsupervised_wiener
-    return least(lambda: seconds(lambda: solve(case.data, case.inputs["psf"], clip=False, rng=0)), 0.05)
+    return least(lambda: seconds(lambda: unsupervised_wiener(case.data, case.inputs["psf"], clip=False, rng=0)), 0.05)
 
 
 def skimage_lucy(case: Case) -> float:
-    solve = restoration.richardson_lucy
-    return least(lambda: seconds(lambda: solve(case.data, case.inputs["psf"], STEPS, clip=False)), 0.05)
+    return least(lambda: seconds(lambda: richardson_lucy(case.data, case.inputs["psf"], STEPS, clip=False)), 0.05)
 
 
 def deepinv_lucy(case: Case) -> float:
@@ -91,11 +89,12 @@ def as_operator(case: Case, gain: float = 1) -> object:
 def pylops_least_squares(case: Case) -> float:
     from pylops.optimization.basic import cgls
 
-    return seconds(lambda: cgls(as_operator(case), case.data.ravel(), niter=STEPS, tol=0))
+    return least(lambda: seconds(lambda: cgls(as_operator(case), case.data.ravel(), niter=STEPS, tol=0)))
 
 
 def astra_reconstruction(case: Case, algorithm: str) -> float:
-    return seconds(lambda: case.forward.__self__.reconstruct(algorithm, case.data, 1 if algorithm == "FBP" else STEPS))
+    radon, steps = case.forward.__self__, STEPS if algorithm == "CGLS" else 1
+    return least(lambda: seconds(lambda: radon.reconstruct(algorithm, case.data, steps)))
 
 
 def qmm_huber(case: Case, goal: Goal) -> float:
@@ -153,6 +152,18 @@ def scipy_positive_counts(case: Case, goal: Goal) -> float:
 
     options = {"jac": True, "method": "L-BFGS-B", "bounds": Bounds(0, np.inf), "tol": 0}
     return race(goal, lambda judge: minimize(energy, case.data.ravel(), callback=lambda x: judge(x), **options))
+
+
+def scipy_robust_fit(case: Case, goal: Goal) -> float:
+    from scipy.optimize import minimize
+    from scipy.special import huber
+
+    def energy(x: Array) -> tuple[float, Array]:
+        t = (case.forward(np.float32(x)) - case.data) / SIGMA
+        return huber(1, t).sum(dtype=float), case.adjoint(t.clip(-1, 1)).astype(float) / SIGMA
+
+    options = {"jac": True, "method": "L-BFGS-B", "tol": 0}
+    return race(goal, lambda judge: minimize(energy, np.zeros(case.shape), callback=lambda x: judge(x), **options))
 
 
 def cuqipy_sweep(case: Case, edges: bool) -> float:

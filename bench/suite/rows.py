@@ -26,11 +26,13 @@ class Row(NamedTuple):
     cases: list[str]
     rivals: list[Rival]
     descends: bool = False  # the rivals then take a Goal
+    command: str = ""  # if not the case's own
+    long: bool = False  # only timed through Python
 
 
 TRACES, SMALL, ODD, LARGE, STACK = BLURS = ["1000 traces", "100²", "509×761", "4096²", "32×96×96"]
 SIM, CT, LARGE_CT, MATRIX = "9×192²", "160², 90 views", "700², 900 views", "1500×1000"
-WAVES = "40², 3 frequencies"
+WAVES, OPTICS = ["40², 3 frequencies", "72², 3 frequencies"], "64×256×256"
 FRAMED = {"boundary": "unknown"}  # the default; the other rows are periodic, as their rivals need
 KNOWN = {"method": "map", "noise": f"gaussian:sigma={SIGMA}"}
 
@@ -45,8 +47,9 @@ SPECTRAL = Rival("NumPy spectral Gibbs, 30 sweeps", baselines.spectral_sweep, FI
 
 ROWS = [
     Row("default", FRAMED, [TRACES, SMALL, ODD, STACK], [GIBBS, UGLA]),
+    Row("default", FRAMED, [LARGE], [GIBBS], long=True),
     Row("default", {}, [SIM, CT, MATRIX], [GIBBS, UGLA]),
-    Row("default", {}, [WAVES], [Rival("NumPy distorted Born", scattering.with_error_bars)]),
+    Row("default", {}, WAVES, [Rival("NumPy distorted Born", lambda case: scattering.with_error_bars(case.shape[0]))]),
     Row("Gaussian prior", {"prior": "gaussian:laplacian", "noise": "gaussian"}, BLURS, [SELF_TUNED, RTO, SPECTRAL]),
     Row("Gaussian prior", {"prior": "gaussian:gradient", "noise": "gaussian"}, [SIM, CT], [GIBBS, RTO]),
     Row("`tv`", {"prior": "tv"}, [SMALL, SIM], [GIBBS, UGLA]),
@@ -58,6 +61,7 @@ ROWS = [
     Row("`bernoulli-gaussian`", {"prior": "bernoulli-gaussian:identity"}, ["2000 spikes"], [SITES]),
     Row("`potts`", {"prior": "potts:identity"}, ["100² grains"], [SITES]),
     Row("`vb`", FRAMED | {"method": "vb"}, [TRACES, SMALL, ODD, STACK], [SHORT_GIBBS]),
+    Row("`vb`", FRAMED | {"method": "vb"}, [LARGE], [SHORT_GIBBS], long=True),
     Row("`vb`", {"method": "vb"}, [SIM, CT], [SHORT_GIBBS]),
     *(
         Row(f"`{name}`", FRAMED | {"method": name}, [ODD], [SHORT_GIBBS])
@@ -73,8 +77,12 @@ ROWS = [
     Row(
         "`map`, Huber",
         scattering.GIVEN,
-        [WAVES],
-        [Rival("NumPy distorted Born", lambda _, goal: peers.race(goal, scattering.descend))],
+        WAVES[:1],
+        [
+            Rival(
+                "NumPy distorted Born", lambda case, goal: peers.race(goal, partial(scattering.descend, case.shape[0]))
+            )
+        ],
         descends=True,
     ),
     Row(
@@ -122,6 +130,13 @@ ROWS = [
         [CT],
         [Rival("ASTRA", partial(peers.astra_reconstruction, algorithm="CGLS"))],
     ),
+    Row(
+        "`ml`, Huber noise",
+        {"method": "ml", "noise": f"huber:sigma={SIGMA},shape=1"},
+        [MATRIX],
+        [Rival("SciPy L-BFGS-B", peers.scipy_robust_fit)],
+        descends=True,
+    ),
     Row("`inverse`", {"method": "inverse"}, [ODD, LARGE], [Rival("SciPy FFT", baselines.inverse_filter)]),
     Row(
         "`fbp`",
@@ -129,4 +144,19 @@ ROWS = [
         [CT, LARGE_CT],
         [Rival("ASTRA", partial(peers.astra_reconstruction, algorithm="FBP"))],
     ),
+    Row(
+        "`backproject`",
+        {"method": "backproject"},
+        [LARGE_CT],
+        [Rival("ASTRA", partial(peers.astra_reconstruction, algorithm="BP"))],
+    ),
+    Row("five priors", FRAMED, [SMALL], [UGLA._replace(repeats=5 * EFFECTIVE_DRAWS)], command="compare"),
+    Row(
+        "blur and noise",
+        {"noise": f"gaussian:sigma={SIGMA}"},
+        [ODD, LARGE],
+        [Rival("SciPy FFT", baselines.blur_with_noise)],
+        command="simulate",
+    ),
+    Row("widefield", {}, [OPTICS], [Rival("SciPy FFT", baselines.pupil_transforms)]),
 ]

@@ -10,21 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 import wellposed
+from wellposed._commands import COMMANDS
 from wellposed._library import find_library
 
 BUILD = find_library().parent
 
 
 class Timing(NamedTuple):
-    cli: float
-    c: float
     python: float
-    one_thread: float
-    limit: float
     result: wellposed.Result
+    cli: float = 0  # 0 where it was not timed
+    c: float = 0
+    one_thread: float = 0
+    limit: float = 0
 
 
-def least(work: Callable[[], float], patience: float = 0.6) -> float:
+def least(work: Callable[[], float], patience: float = 1.5) -> float:
     """The least time of as many runs as start within `patience` seconds, and of at most five."""
     times = [work()]
     while len(times) < 5 and sum(times) < patience:
@@ -63,26 +64,32 @@ def through_c(command: str, given: list[str]) -> tuple[float, float]:
     return elapsed, limit
 
 
+def time_python(command: str, options: dict[str, object]) -> Timing:
+    keywords = {name.replace("-", "_"): value for name, value in options.items()}
+    results = []
+
+    def call() -> None:
+        with warnings.catch_warnings(action="ignore", category=wellposed.ConvergenceWarning):
+            results[:] = [getattr(wellposed, command)(**keywords)]
+
+    return Timing(least(lambda: seconds(call)), results[0])
+
+
 def time_all(command: str, options: dict[str, object], folder: Path) -> Timing:
     given = words(options, folder)
     flags = [word[5:] if word.startswith("data@") else "--" + word.replace("@", "=") for word in given]
-    line = BUILD / "wellposed", command, *flags, "--no-report", "--quiet", "--overwrite", "-o", folder / "result"
-    results, limits = [], []
+    flags += ["--no-report"] if "no_report" in COMMANDS[command].options else []
+    line = BUILD / "wellposed", command, *flags, "--quiet", "--overwrite", "-o", folder / "result"
+    limits = []
 
     def one_thread() -> float:
         elapsed, limit = through_c(command, [*given, "threads=1"])
         limits.append(limit)
         return elapsed
 
-    def in_python() -> None:
-        with warnings.catch_warnings(action="ignore", category=wellposed.ConvergenceWarning):
-            results[:] = [getattr(wellposed, command)(**options)]
-
-    return Timing(
-        least(lambda: seconds(lambda: run(*line))),
-        least(lambda: through_c(command, given)[0]),
-        least(lambda: seconds(in_python)),
-        least(one_thread),
-        min(limits),
-        results[0],
+    return time_python(command, options)._replace(
+        cli=least(lambda: seconds(lambda: run(*line))),
+        c=least(lambda: through_c(command, given)[0]),
+        one_thread=least(one_thread),
+        limit=min(limits),
     )

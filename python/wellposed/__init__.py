@@ -20,7 +20,19 @@ from ._model import Model
 from ._result import Result
 
 __version__ = text(lib.wp_version())
-__all__ = ["ConvergenceWarning", "Draws", "Mixture", "Model", "Result", "ct", "deconv", "linear", "scatter", "sim"]
+__all__ = [
+    "ConvergenceWarning",
+    "Draws",
+    "Mixture",
+    "Model",
+    "Result",
+    "ct",
+    "deconv",
+    "linear",
+    "psf",
+    "scatter",
+    "sim",
+]
 
 Source: TypeAlias = ArrayLike | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _Outline = TypeVar("_Outline", bound=Callable[..., Result])
@@ -66,6 +78,12 @@ def scatter(data: Source, layout: str | os.PathLike[str] | dict[str, Any], **opt
 @_command
 def linear(data: Source, matrix: Source | _Matrix | Model, **options: object) -> Result:
     """The matrix may also be a SciPy sparse matrix, a LinearOperator of SciPy or PyLops, or a nonlinear Model."""
+    raise NotImplementedError
+
+
+@_command
+def psf(data: Source | None = None, **options: object) -> Result:
+    """The data only lend their metadata, and may be left out."""
     raise NotImplementedError
 
 

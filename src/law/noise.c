@@ -1,8 +1,9 @@
 #include "law/noise.h"
 
+#include "backend/tasks.h"
 #include "element/latent.h"
 
-enum { TABLE_SIZE = 1 << 16 };
+enum { TABLE_SIZE = 1 << 16, STRETCH = 1 << 12 };
 
 static const double TABLE_REACH = 25;
 
@@ -56,24 +57,50 @@ static double draw_tabulated(const double *cumulative, wp_draws *draws) {
     return table_point(low + (mass - cumulative[low]) / (cumulative[low + 1] - cumulative[low]));
 }
 
-bool wp_add_noise(wp_scope *scope, const wp_law *law, const double *keys, wp_random key, size_t n, float *values) {
+typedef struct {
+    const wp_law *law;
+    const double *keys, *cumulative;
+    wp_random key;
+    size_t n;
+    float *values;
+} spoiling;
+
+/* All but the Gaussian part. */
+static void spoil_stretch(const void *context, const wp_stream *stream, size_t stretch, size_t worker) {
+    (void)stream, (void)worker;
+    const spoiling *s = context;
+    const double *keys = s->keys;
+    for (size_t i = stretch * STRETCH; i < wp_min_size((stretch + 1) * STRETCH, s->n); i++) {
+        /* The first attempt's words are the Gaussian part's. */
+        wp_draws draws = {s->key, i, 1};
+        const double value = s->values[i];
+        /* A law is that of the prediction minus the datum. */
+        if (s->cumulative)
+            s->values[i] = (float)(value - keys[0] * draw_tabulated(s->cumulative, &draws));
+        else if (s->law->traits & WP_LAW_COUNTS)
+            s->values[i] = (float)(keys[0] * draw_poisson((value + keys[1]) / keys[0], &draws));
+        else if (keys[1] > 0 && value > keys[2])
+            s->values[i] = (float)(keys[2] + keys[1] * draw_poisson((value - keys[2]) / keys[1], &draws));
+    }
+}
+
+bool wp_add_noise(wp_scope *scope, int threads, const wp_law *law, const double *keys, wp_random key, size_t n,
+                  float *values) {
+    const wp_stream host = {wp_cpu_backend(0), threads, NULL};
     const wp_potential potential = wp_law_potential(law, keys);
-    const bool camera = wp_law_is_camera(law);
     if (wp_potential_tail(&potential) <= 1)
         return wp_refuse(scope->error, "this noise is improper; give heavy a shape above 0.5");
-    const bool tabulated = potential.form != WP_QUADRATIC && potential.form != WP_POISSON;
-    const double *cumulative = tabulated ? tabulate(scope, &potential) : NULL;
-    for (size_t i = 0; i < n && (cumulative || !tabulated); i++) {
-        wp_draws draws = {key, i, 0};
-        double value = values[i];
-        if (potential.form == WP_POISSON)
-            value = keys[0] * draw_poisson((value + keys[1]) / keys[0], &draws);
-        else if (camera && keys[1] > 0 && value > keys[2])
-            value = keys[2] + keys[1] * draw_poisson((value - keys[2]) / keys[1], &draws);
-        /* A law is that of the prediction minus the datum. */
-        if (potential.form != WP_POISSON)
-            value -= keys[0] * (cumulative ? draw_tabulated(cumulative, &draws) : wp_next_normal(&draws));
-        values[i] = (float)value;
+    const bool gaussian = potential.form == WP_QUADRATIC;
+    const double *cumulative = gaussian || potential.form == WP_POISSON ? NULL : tabulate(scope, &potential);
+    float *white = gaussian ? wp_array_unset(scope, &host, n) : NULL;
+    if (!wp_scope_ok(scope))
+        return false;
+    if (!gaussian || wp_law_is_camera(law))
+        wp_run_tasks(&host, SIZE_MAX, (n + STRETCH - 1) / STRETCH, spoil_stretch,
+                     &(spoiling){law, keys, cumulative, key, n, values});
+    if (gaussian) {
+        host.backend->normal(&host, n, key, white);
+        wp_add(&host, n, keys[0], white, values);
     }
-    return wp_scope_ok(scope);
+    return true;
 }

@@ -44,6 +44,11 @@ def test_same_bits_as_the_command(command, image, psf):
     assert result.summary["priors"] == expected.summary["priors"]
 
 
+def test_a_psf_needs_no_data(command):
+    made = wellposed.psf(fwhm=3, psf_size="9,9")
+    np.testing.assert_array_equal(made.psf, command("psf", fwhm=3, psf_size="9,9", format="npy").psf)
+
+
 def test_sim_takes_patterns_then_psf(command, rng, psf):
     patterns = rng.uniform(0.5, 1.5, (3, 12, 16))
     frames = wellposed.simulate("shapes", size=(12, 16), patterns=patterns, psf=psf, noise="gaussian:sigma=1").data

@@ -48,15 +48,15 @@ static bool write_psfs(wp_job *job, const wp_psfs *psfs) {
         layout.axes[first + axis] = psfs->axes[axis];
         layout.axes[first + axis].kind = WP_AXIS_SPACE;
     }
-    float *values = WP_NEW(&job->run_scope, float, psfs->count *size);
+    const wp_stream host = {wp_cpu_backend(0), job->stream.threads, NULL};
+    float *values = job->outputs.folder ? wp_array_unset(&job->run_scope, &host, psfs->count * size)
+                                        : wp_outputs_room(&job->outputs, "psf", &layout.shape);
     for (size_t start = 0; values && start < psfs->count * size; start += size) {
-        double sum = 0;
-        for (size_t i = start; i < start + size; i++)
-            sum += psfs->kernel.values[i];
+        const double sum = wp_sum(&host, size, psfs->kernel.values + start);
         if (!(sum > 0))
             return wp_refuse(&job->error, "the PSF does not have a positive sum; check what it was made from");
-        for (size_t i = start; i < start + size; i++)
-            values[i] = (float)(psfs->kernel.values[i] / sum);
+        wp_scale(&host, size, 1 / sum, psfs->kernel.values + start, values + start);
+        wp_scale(&host, size, 1 / sqrt(sum), values + start, values + start);
     }
     const char *format = wp_setting_given(&job->settings, "format") ? NULL : "tif";
     return values &&

@@ -94,13 +94,6 @@ static bool apply(wp_scope *scope, const wp_stream *stream, const wp_operator *o
     return wp_scope_ok(scope);
 }
 
-static bool is_finite(const float *values, size_t n) {
-    for (size_t i = 0; i < n; i++)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
-}
-
 /* Past the frame, the scene keeps its value at the edge. */
 static float *predict(wp_scope *scope, const wp_stream *stream, const wp_model *model, const float *scene) {
     const size_t n = wp_shape_size(&model->seen.shape);
@@ -109,19 +102,21 @@ static float *predict(wp_scope *scope, const wp_stream *stream, const wp_model *
         wp_embed(&model->grid, &model->view, scene, true, host);
     for (size_t i = 0; host && model->two_parts && i < model->op->columns / 2; i++)
         host[i] -= (float)model->origin;
-    if (host && !is_finite(host, model->op->columns))
+    const float *x = wp_move_in(scope, stream, host, model->op->columns);
+    if (x && !isfinite(wp_sum(stream, model->op->columns, x)))
         wp_refuse(scope->error, "the scene holds NaN or infinity; give finite values");
-    const float *x = wp_upload(scope, stream, host, model->op->columns);
-    float *rows = wp_array_new(scope, stream, model->op->rows), *seen = wp_array_new(scope, stream, n);
+    float *rows = wp_array_new(scope, stream, model->op->rows);
+    float *seen = n == model->op->rows ? rows : wp_array_unset(scope, stream, n);
     if (!wp_scope_ok(scope) || !apply(scope, stream, model->op, x, rows))
         return NULL;
-    stream->backend->crop(stream, &model->row_shape, &model->seen, NULL, rows, seen);
+    if (seen != rows)
+        stream->backend->crop(stream, &model->row_shape, &model->seen, NULL, rows, seen);
     wp_scale(stream, n, model->gain, seen, seen);
     if (!isfinite(wp_sum(stream, n, seen)))
         wp_refuse(scope->error, "the scene's data are too large for float32; give it in other units");
     if (!wp_monitor_check(stream->monitor, scope->error) || !wp_scope_ok(scope))
         return NULL;
-    return wp_download(scope, stream, seen, n);
+    return wp_move_out(scope, stream, seen, n);
 }
 
 /* Rounding in the blur leaves small negative values beside bright ones, and those count as 0. */
@@ -144,7 +139,7 @@ static bool add_noise(wp_scope *scope, const wp_job *job, const wp_term_spec *no
                       size_t n) {
     const wp_random key = {(uint64_t)wp_setting_number(&job->settings, "seed"), (uint32_t)plane, UINT32_MAX};
     return !noise->law || (check_mean_counts(scope->error, noise, data, n) &&
-                           wp_add_noise(scope, noise->law, noise->values, key, n, data));
+                           wp_add_noise(scope, job->stream.threads, noise->law, noise->values, key, n, data));
 }
 
 static bool print_csv(FILE *file, const void *content) {

@@ -47,24 +47,68 @@ bool wp_radial_new(wp_scope *scope, const wp_psf_box *box, double step, wp_radia
     return table->values != NULL;
 }
 
-/* Where the index-th of `count` even subsamples of sample `at` lies, in samples from the origin. */
-static double subsample(const wp_psf_box *box, int axis, size_t at, size_t index, size_t count) {
-    return wp_box_offset(box, axis, at) + ((double)index + 0.5) / (double)count - 0.5;
+/* A pixel's value is a weighted sum of `count` radii from `first` on, the same in every plane. */
+typedef struct {
+    size_t first, count;
+    float *weights;
+} footprint;
+
+/* For the pixel that is (down, across) from the origin, in m by m subsamples. */
+static void find_footprint(const wp_radial *table, const wp_psf_box *box, size_t m, size_t down, size_t across,
+                           footprint *f) {
+    const double unit[2] = {box->step[1] / table->step, box->step[2] / table->step}, reach = m > 1 ? 0.5 : 0;
+    const double nearest = hypot(fmax((double)down - reach, 0) * unit[0], fmax((double)across - reach, 0) * unit[1]);
+    f->first = (size_t)fmax(nearest - 1e-6, 0);
+    f->count = 0;
+    for (size_t row = 0; row < m; row++)
+        for (size_t column = 0; column < m; column++) {
+            const double y = ((double)down + ((double)row + 0.5) / (double)m - 0.5) * unit[0];
+            const double x = ((double)across + ((double)column + 0.5) / (double)m - 0.5) * unit[1];
+            const double past = sqrt(x * x + y * y) - (double)f->first;
+            const size_t below = (size_t)past;
+            for (; f->count < below + 2; f->count++)
+                f->weights[f->count] = 0;
+            f->weights[below] += (float)((double)below + 1 - past);
+            f->weights[below + 1] += (float)(past - (double)below);
+        }
 }
 
-void wp_radial_to_box(const wp_radial *table, const wp_psf_box *box, float *values) {
-    const size_t area = box->n[1] * box->n[2];
+static void fill_row(const footprint *footprints, const float *radii, size_t n, float *row) {
+    for (size_t x = 0; x <= n / 2; x++) {
+        const footprint *f = &footprints[n / 2 - x];
+        float sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (size_t i = 0; i < f->count; i++)
+            sum += f->weights[i] * radii[f->first + i];
+        row[x] = sum;
+    }
+    for (size_t x = n / 2 + 1; x < n; x++)
+        row[x] = row[n / 2 * 2 - x];
+}
+
+/* One quadrant is computed, and the others mirror it. */
+bool wp_radial_to_box(wp_error *error, const wp_radial *table, const wp_psf_box *box, float *values) {
+    const size_t height = box->n[1], width = box->n[2], half = width / 2 + 1;
     const size_t m =
         box->binned ? (size_t)fmin(5 + fmax(box->step[1], box->step[2]) / table->step / 6, MOST_SUBSAMPLES) : 1;
-    for (size_t i = 0; i < area; i++)
-        for (size_t j = 0; j < m * m; j++) {
-            const double y = subsample(box, 1, i / box->n[2], j / m, m) * box->step[1];
-            const double x = subsample(box, 2, i % box->n[2], j % m, m) * box->step[2];
-            const double radius = sqrt(x * x + y * y) / table->step;
-            const float *near = table->values + (size_t)radius, part = (float)(radius - floor(radius));
-            for (size_t plane = 0; plane < table->planes; plane++, near += table->radii)
-                values[plane * area + i] += near[0] + part * (near[1] - near[0]);
+    const size_t longest = 4 + (m > 1 ? (size_t)(hypot(box->step[1], box->step[2]) / table->step) : 0);
+    wp_scope local = wp_scope_open(error);
+    footprint *footprints = WP_NEW(&local, footprint, half);
+    float *weights = WP_NEW(&local, float, half *longest);
+    for (size_t down = 0; footprints && weights && down <= height / 2; down++) {
+        for (size_t across = 0; across < half; across++) {
+            footprints[across].weights = weights + across * longest;
+            find_footprint(table, box, m, down, across, &footprints[across]);
         }
+        for (size_t plane = 0; plane < table->planes; plane++) {
+            float *above = values + (plane * height + height / 2 - down) * width;
+            fill_row(footprints, table->values + plane * table->radii, width, above);
+            if (down > 0 && height / 2 + down < height)
+                memcpy(above + 2 * down * width, above, width * sizeof *above);
+        }
+    }
+    wp_scope_close(&local);
+    return footprints && weights;
 }
 
 bool wp_psfs_make(wp_setup *setup, const char *source, const wp_layout *space, size_t zoom, wp_psfs *psfs) {

@@ -8,7 +8,7 @@
 
 #include "instrument/microscope/psf/box.h"
 
-enum { LEAST_NODES = 96, MOST_NODES = 8192, FOCUS_TRIALS = 400 };
+enum { LEAST_NODES = 96, MOST_NODES = 8192, FOCUS_TRIALS = 400, BESSEL_STEPS = 256 };
 
 typedef struct {
     size_t nodes;
@@ -63,26 +63,51 @@ static bool pupil_new(wp_scope *scope, const wp_optics *o, double wavelength, do
     return true;
 }
 
+/* J0 from 0 to `reach`, in steps between which a line is within 1e-6. */
+static const float *tabulate_bessel(wp_scope *scope, double reach) {
+    const size_t count = (size_t)(reach * BESSEL_STEPS) + 2;
+    float *values = WP_NEW(scope, float, count);
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = (float)j0((double)i / BESSEL_STEPS);
+    return values;
+}
+
+/* Each plane has a row of real parts and a row of imaginary ones. */
+static const float *defocused_fields(wp_scope *scope, const pupil *p, size_t planes, double z_step) {
+    float *fields = WP_NEW(scope, float, 2 * planes * p->nodes);
+    double complex *field = p->field + p->nodes;
+    for (size_t plane = 0, middle = planes / 2; fields && plane < planes; plane++) {
+        defocus(p, ((double)plane - (double)middle) * z_step, field);
+        for (size_t i = 0; i < p->nodes; i++) {
+            fields[2 * plane * p->nodes + i] = (float)creal(field[i]);
+            fields[(2 * plane + 1) * p->nodes + i] = (float)cimag(field[i]);
+        }
+    }
+    return fields;
+}
+
 static bool widefield(wp_scope *scope, const wp_optics *o, double wavelength, double z_step, wp_radial *table) {
+    const wp_stream host = {wp_cpu_backend(0), 1, NULL};
     const size_t planes = table->planes, middle = planes / 2;
+    const double phase_per_radius = 2 * M_PI / wavelength * o->na * table->step;
     pupil p;
     if (!pupil_new(scope, o, wavelength, table->step * (double)table->radii, z_step * (double)middle, &p))
         return false;
-    double complex *fields = WP_NEW(scope, double complex, planes *p.nodes);
-    double *bessel = WP_NEW(scope, double, p.nodes);
-    if (!fields || !bessel)
+    const wp_matrix fields = {2 * planes, p.nodes, .values = defocused_fields(scope, &p, planes, z_step)};
+    const float *known = tabulate_bessel(scope, phase_per_radius * (double)table->radii);
+    float *bessel = WP_NEW(scope, float, p.nodes), *sums = WP_NEW(scope, float, 2 * planes);
+    if (!fields.values || !known || !bessel || !sums)
         return false;
-    for (size_t plane = 0; plane < planes; plane++)
-        defocus(&p, ((double)plane - (double)middle) * z_step, fields + plane * p.nodes);
     for (size_t r = 0; r < table->radii; r++) {
-        for (size_t i = 0; i < p.nodes; i++)
-            bessel[i] = j0(2 * M_PI / wavelength * o->na * table->step * (double)r * p.radius[i]);
-        for (size_t plane = 0; plane < planes; plane++) {
-            double complex sum = 0;
-            for (size_t i = 0; i < p.nodes; i++)
-                sum += bessel[i] * fields[plane * p.nodes + i];
-            table->values[plane * table->radii + r] = (float)creal(sum * conj(sum));
+        for (size_t i = 0; i < p.nodes; i++) {
+            const double place = BESSEL_STEPS * phase_per_radius * (double)r * p.radius[i];
+            const float *near = known + (int)place;
+            bessel[i] = near[0] + (float)(place - (int)place) * (near[1] - near[0]);
         }
+        host.backend->matrix(&host, &fields, bessel, false, sums);
+        for (size_t plane = 0; plane < planes; plane++)
+            table->values[plane * table->radii + r] =
+                sums[2 * plane] * sums[2 * plane] + sums[2 * plane + 1] * sums[2 * plane + 1];
     }
     return true;
 }

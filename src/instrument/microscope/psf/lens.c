@@ -86,9 +86,9 @@ bool wp_psf_from_lens(wp_setup *setup, const wp_layout *space, size_t zoom, wp_p
     for (size_t c = 0; values && c < count; c++) {
         wp_radial table;
         if (!wp_radial_new(scope, box, optics[c].emission / optics[c].na / RADII_PER_SCALE, &table) ||
-            !wp_diffract(scope->error, &optics[c], box->step[0], &table))
+            !wp_diffract(scope->error, &optics[c], box->step[0], &table) ||
+            !wp_radial_to_box(scope->error, &table, box, values + c * wp_shape_size(&psfs->kernel.shape)))
             return false;
-        wp_radial_to_box(&table, box, values + c * wp_shape_size(&psfs->kernel.shape));
     }
     if (values) {
         describe_optics(setup, optics, count);
