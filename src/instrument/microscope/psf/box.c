@@ -1,8 +1,9 @@
 #include "instrument/microscope/psf/box.h"
 
+#include "backend/tasks.h"
 #include "io/axes.h"
 
-enum { MOST_VALUES = 1 << 27, MOST_SUBSAMPLES = 25 };
+enum { MOST_VALUES = 1 << 27, MOST_SUBSAMPLES = 25, MOST_WORKERS = 8 };
 
 bool wp_psf_box_fit(const wp_setup *setup, const wp_layout *space, size_t zoom, const double reach[3],
                     wp_psf_box *box) {
@@ -86,29 +87,46 @@ static void fill_row(const footprint *footprints, const float *radii, size_t n, 
         row[x] = row[n / 2 * 2 - x];
 }
 
+typedef struct {
+    const wp_radial *table;
+    const wp_psf_box *box;
+    size_t subsamples, longest;
+    footprint *footprints; /* a row's, for each worker */
+    float *weights, *values;
+} spreading;
+
 /* One quadrant is computed, and the others mirror it. */
-bool wp_radial_to_box(wp_error *error, const wp_radial *table, const wp_psf_box *box, float *values) {
-    const size_t height = box->n[1], width = box->n[2], half = width / 2 + 1;
+static void spread_row(const void *context, const wp_stream *stream, size_t down, size_t worker) {
+    (void)stream;
+    const spreading *s = context;
+    const size_t height = s->box->n[1], width = s->box->n[2], half = width / 2 + 1;
+    footprint *footprints = s->footprints + worker * half;
+    for (size_t across = 0; across < half; across++) {
+        footprints[across].weights = s->weights + (worker * half + across) * s->longest;
+        find_footprint(s->table, s->box, s->subsamples, down, across, &footprints[across]);
+    }
+    for (size_t plane = 0; plane < s->table->planes; plane++) {
+        float *above = s->values + (plane * height + height / 2 - down) * width;
+        fill_row(footprints, s->table->values + plane * s->table->radii, width, above);
+        if (down > 0 && height / 2 + down < height)
+            memcpy(above + 2 * down * width, above, width * sizeof *above);
+    }
+}
+
+bool wp_radial_to_box(const wp_setup *setup, const wp_radial *table, const wp_psf_box *box, float *values) {
+    const wp_stream host = {wp_cpu_backend(0), setup->stream->threads, NULL};
     const size_t m =
         box->binned ? (size_t)fmin(5 + fmax(box->step[1], box->step[2]) / table->step / 6, MOST_SUBSAMPLES) : 1;
     const size_t longest = 4 + (m > 1 ? (size_t)(hypot(box->step[1], box->step[2]) / table->step) : 0);
-    wp_scope local = wp_scope_open(error);
-    footprint *footprints = WP_NEW(&local, footprint, half);
-    float *weights = WP_NEW(&local, float, half *longest);
-    for (size_t down = 0; footprints && weights && down <= height / 2; down++) {
-        for (size_t across = 0; across < half; across++) {
-            footprints[across].weights = weights + across * longest;
-            find_footprint(table, box, m, down, across, &footprints[across]);
-        }
-        for (size_t plane = 0; plane < table->planes; plane++) {
-            float *above = values + (plane * height + height / 2 - down) * width;
-            fill_row(footprints, table->values + plane * table->radii, width, above);
-            if (down > 0 && height / 2 + down < height)
-                memcpy(above + 2 * down * width, above, width * sizeof *above);
-        }
-    }
+    const size_t workers = wp_min_size((size_t)host.threads, MOST_WORKERS), count = workers * (box->n[2] / 2 + 1);
+    wp_scope local = wp_scope_open(setup->scope->error);
+    const spreading s = {
+        table, box, m, longest, WP_NEW(&local, footprint, count), wp_allocate(&local, count, longest * sizeof(float)),
+        values};
+    if (s.footprints && s.weights)
+        wp_run_tasks(&host, workers, box->n[1] / 2 + 1, spread_row, &s);
     wp_scope_close(&local);
-    return footprints && weights;
+    return s.footprints && s.weights;
 }
 
 bool wp_psfs_make(wp_setup *setup, const char *source, const wp_layout *space, size_t zoom, wp_psfs *psfs) {

@@ -32,7 +32,7 @@ typedef struct {
 
 /* A table that is empty, and wide enough for the box. */
 bool wp_radial_new(wp_scope *scope, const wp_psf_box *box, double step, wp_radial *table);
-bool wp_radial_to_box(wp_error *error, const wp_radial *table, const wp_psf_box *box, float *values);
+bool wp_radial_to_box(const wp_setup *setup, const wp_radial *table, const wp_psf_box *box, float *values);
 
 /* Fills `table->values`, for planes `z_step` apart of which the middle one is in focus. */
 bool wp_diffract(wp_error *error, const wp_optics *optics, double z_step, wp_radial *table);

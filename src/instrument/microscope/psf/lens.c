@@ -87,7 +87,7 @@ bool wp_psf_from_lens(wp_setup *setup, const wp_layout *space, size_t zoom, wp_p
         wp_radial table;
         if (!wp_radial_new(scope, box, optics[c].emission / optics[c].na / RADII_PER_SCALE, &table) ||
             !wp_diffract(scope->error, &optics[c], box->step[0], &table) ||
-            !wp_radial_to_box(scope->error, &table, box, values + c * wp_shape_size(&psfs->kernel.shape)))
+            !wp_radial_to_box(setup, &table, box, values + c * wp_shape_size(&psfs->kernel.shape)))
             return false;
     }
     if (values) {

@@ -77,7 +77,7 @@ static bool from_radial(wp_setup *setup, const wp_layout *file, const float *val
         !transform_radial(setup->scope, &otf, box->step[0], &table))
         return false;
     float *kernel = wp_psfs_allocate(setup->scope, box, 1, psfs);
-    return kernel && wp_radial_to_box(setup->scope->error, &table, box, kernel);
+    return kernel && wp_radial_to_box(setup, &table, box, kernel);
 }
 
 /* Zero frequency is where the OTF peaks: in the middle, or in the corner. */
