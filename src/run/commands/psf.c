@@ -56,7 +56,6 @@ static bool write_psfs(wp_job *job, const wp_psfs *psfs) {
         if (!(sum > 0))
             return wp_refuse(&job->error, "the PSF does not have a positive sum; check what it was made from");
         wp_scale(&host, size, 1 / sum, psfs->kernel.values + start, values + start);
-        wp_scale(&host, size, 1 / sqrt(sum), values + start, values + start);
     }
     const char *format = wp_setting_given(&job->settings, "format") ? NULL : "tif";
     return values &&
