@@ -1,6 +1,6 @@
 #include "choose/ranges.h"
 
-#include "problem/spread.h"
+#include "problem/data_spread.h"
 
 enum { DATA_PER_LEARNED_VALUE = 4 };
 

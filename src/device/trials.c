@@ -3,7 +3,7 @@
 #include "backend/descent.h"
 #include "backend/fringes.h"
 #include "krylov/cg.h"
-#include "operator/basis.h"
+#include "operator/basis/basis.h"
 #include "operator/radon.h"
 
 enum { N = WP_TRIAL_LENGTH, PARTS = 3, POSITIONS = N / PARTS };

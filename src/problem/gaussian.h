@@ -4,8 +4,8 @@
 #pragma once
 
 #include "krylov/cg.h"
-#include "problem/blend.h"
-#include "problem/blind.h"
+#include "problem/precondition/blend.h"
+#include "problem/precondition/blind.h"
 
 typedef struct {
     const float *precision, *offset;   /* as they now stand; NULL as in backend/pointwise.h */

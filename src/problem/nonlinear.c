@@ -1,6 +1,6 @@
 #include "problem/nonlinear.h"
 
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 
 /* F's own work space, then x in the user's units, then the rows. */
 size_t wp_model_work(const wp_problem *problem) {

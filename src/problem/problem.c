@@ -1,6 +1,6 @@
 #include "law/hidden.h"
 #include "operator/probe.h"
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 
 bool wp_term_is_mixture(const wp_term *term) {
     unsigned traits = term->law->traits;

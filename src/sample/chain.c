@@ -1,4 +1,4 @@
-#include "sample/moves.h"
+#include "sample/moves/moves.h"
 
 double wp_chain_fold(const wp_chain *chain, const float *free, float *x) {
     const wp_problem *problem = chain->space.problem;

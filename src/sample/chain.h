@@ -94,9 +94,9 @@ struct wp_ensemble {
     wp_chain *chains;
     wp_phase phase;
     wp_tuning tuning;
-    wp_preconditioner mass;           /* see sample/mass.h */
+    wp_preconditioner mass;           /* see sample/moves/mass.h */
     float *mass_window;               /* a blend's third, beside that one's two arrays; or NULL */
-    float *flow_drifts[WP_MAX_TERMS]; /* see move_flow.c; NULL for a term that has none */
+    float *flow_drifts[WP_MAX_TERMS]; /* see moves/flow.c; NULL for a term that has none */
     wp_record record;
     size_t sweeps, warmed; /* in whole rounds: of this phase, and of warm-up */
     size_t goal;           /* the sweep at which the round in hand ends */

@@ -1,7 +1,7 @@
 /* A problem that is Gaussian and circulant throughout, where each frequency is a problem of its own. */
 #pragma once
 
-#include "problem/preconditioner.h"
+#include "problem/precondition/preconditioner.h"
 #include "sample/quadrature.h"
 
 /* Under one prior a frequency enters the evidence only by the ratio of the operator's power to the prior's. So the

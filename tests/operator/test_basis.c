@@ -1,4 +1,4 @@
-#include "operator/basis.h"
+#include "operator/basis/basis.h"
 #include "operator/columns.h"
 #include "operator/compose.h"
 #include "operator/convolution.h"

@@ -1,6 +1,6 @@
 /* One piece of a job: build its problem, settle it, run the method, and pack what comes out. */
 #include "choose/settle.h"
-#include "problem/spread.h"
+#include "problem/data_spread.h"
 #include "run/checkpoint/keeper.h"
 #include "run/pieces/solving.h"
 #include "run/results/chains.h"

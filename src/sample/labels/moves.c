@@ -5,7 +5,7 @@
  *   - Every other one is sampled site by site.
  *
  * Single sites also help the plain laws that have a barrier or a pole at 0, which trajectories cross poorly. */
-#include "sample/moves.h"
+#include "sample/moves/moves.h"
 #include "sample/labels/labels.h"
 
 static const wp_column_limits NEEDED = {0x1p32, 0x1p29, 0x1p26}, WORTH_HAVING = {0x1p27, 0x1p26, 0x1p24};

@@ -2,7 +2,7 @@
  * poor modes, and a chain that starts in one stays there. */
 #include "sample/diagnostics.h"
 #include "sample/labels/labels.h"
-#include "sample/moves.h"
+#include "sample/moves/moves.h"
 
 enum { ROUGH_STEPS = 12, CLUSTER_ROUNDS = 30, MOST_COOLING_SWEEPS = 400, PATIENCE = 20 };
 

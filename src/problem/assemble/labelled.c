@@ -1,6 +1,6 @@
 /* What a law with hidden labels may be paired with, and how its keys are learned. */
 #include "law/hidden.h"
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 
 /* For contours whose constant is not known as a function of these. */
 static const double CONTOUR_RATE = 0.1, CONTOUR_JUMP = 10;

@@ -1,6 +1,6 @@
-#include "problem/blind.h"
+#include "problem/precondition/blind.h"
 
-#include "problem/preconditioner.h"
+#include "problem/precondition/preconditioner.h"
 
 /* Of the typical diagonal of the data's precision. */
 static const double UNSEEN = 0.2;

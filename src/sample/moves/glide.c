@@ -1,8 +1,8 @@
 /* Hamiltonian Monte Carlo with the preconditioner P as the mass. It is written in the velocity v = inverse(P) p, so
  * only inverse(P) is ever needed: a kick changes the kinetic energy by -kick g.(v before + v after) / 2. */
 
-#include "sample/mass.h"
-#include "sample/moves.h"
+#include "sample/moves/mass.h"
+#include "sample/moves/moves.h"
 
 enum { MAX_STAGES = 512, LONG_EVERY = 8, TRAPPED_GLIDES = 20, LONGEST_DATA_PERIOD = 6 };
 

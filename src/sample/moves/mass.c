@@ -1,4 +1,4 @@
-#include "sample/mass.h"
+#include "sample/moves/mass.h"
 
 #include "backend/queue.h"
 

@@ -1,4 +1,4 @@
-#include "problem/preconditioner.h"
+#include "problem/precondition/preconditioner.h"
 
 /* Relative to the mean: keeps a frequency or an unknown that nothing seems to hold from taking over. */
 static const double FLOOR = 1e-14;

@@ -1,4 +1,4 @@
-#include "operator/basis.h"
+#include "operator/basis/basis.h"
 
 static void add_scaled(const wp_operator *op, const wp_stream *stream, double factor, const float *x, float *out,
                        float *work) {

@@ -6,7 +6,7 @@
  * where the circulant G is the term's share of the precision at each frequency. The flow is a group whose Jacobian
  * is exp(theta trace G), so slice sampling theta along it is exact for any fixed G and b (Liu and Sabatti 2000).
  * The flow is quickest if it stretches x about the posterior's mean, and carries that mean along as the scale would. */
-#include "sample/moves.h"
+#include "sample/moves/moves.h"
 #include "sample/slice.h"
 
 /* Above this share of information in the data, the plain draw mixes well enough. */

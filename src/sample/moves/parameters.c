@@ -1,5 +1,5 @@
 /* Slice sampling of each learned parameter's logarithm given x, with the hidden variables integrated out. */
-#include "sample/moves.h"
+#include "sample/moves/moves.h"
 #include "sample/slice.h"
 
 typedef struct {

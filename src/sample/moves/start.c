@@ -1,8 +1,8 @@
 /* Where chains begin, and the first steps of their approach. Heavy tails make a posterior with many false peaks: a fit
  * that follows the outliers, or a flat image whose edges have all been taken for noise. Starting soft and tightening
  * slowly leads to the true one. */
-#include "problem/spread.h"
-#include "sample/moves.h"
+#include "problem/data_spread.h"
+#include "sample/moves/moves.h"
 
 static const double TIGHTENING = 0.7;
 

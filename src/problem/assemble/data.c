@@ -1,5 +1,5 @@
 /* The data's term. */
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 #include "problem/shared.h"
 
 /* With skew 1 the skewed law's potential is sqrt(corner^2 + t^2) - t: nothing above the level, and steep below. */

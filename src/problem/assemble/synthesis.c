@@ -1,9 +1,9 @@
 /* Problems whose unknown is the coefficients z of an image x = W z. */
 #include "law/hidden.h"
-#include "operator/basis.h"
+#include "operator/basis/basis.h"
 #include "operator/compose.h"
 #include "operator/matrix.h"
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 
 const wp_operator *wp_basis_new(wp_scope *scope, const wp_stream *stream, const wp_model *model, wp_basis basis) {
     return basis == WP_BASIS_WAVELET ? wp_wavelet_new(scope, &model->grid) : wp_dct_new(scope, stream, model->fft);

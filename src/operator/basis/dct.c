@@ -6,7 +6,7 @@
  * for the unnormalised cosine sums X, with X(n) = 0. Both steps are sparse matrices. */
 #include <complex.h>
 
-#include "operator/basis.h"
+#include "operator/basis/basis.h"
 #include "operator/frequencies.h"
 #include "operator/matrix.h"
 

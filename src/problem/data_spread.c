@@ -1,4 +1,4 @@
-#include "problem/spread.h"
+#include "problem/data_spread.h"
 
 #include "base/sort.h"
 

@@ -1,7 +1,7 @@
 /* The posterior is improper if the data are blind to some x that the priors leave free. To find out, take a random
  * x among those, and see whether its noiseless data bring it back. */
 #include "krylov/cg.h"
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 
 typedef struct {
     const wp_stream *stream;

@@ -8,7 +8,7 @@
  * 0. It fails on weights that jump by decades from one unknown to the next, so only a trial can tell if it pays. */
 #pragma once
 
-#include "problem/preconditioner.h"
+#include "problem/precondition/preconditioner.h"
 
 enum { WP_BLENDED = 3 };
 

@@ -1,4 +1,4 @@
-#include "sample/moves.h"
+#include "sample/moves/moves.h"
 
 /* The maps are for looking at, so some of the draws are enough. */
 enum { PERIOD = 4 };

@@ -3,8 +3,8 @@
  * probability exp(-r.(2 d - u)), where r = z - Q u. The solver sees z alone, which is what makes this exact. */
 #include <stdlib.h>
 
-#include "sample/mass.h"
-#include "sample/moves.h"
+#include "sample/moves/mass.h"
+#include "sample/moves/moves.h"
 
 enum { APPROACH_STEPS = 24, MAX_STEPS = 4000, SOLVE_OVERHEAD = 6, LEAST_RATIO = 2, LEAST_PERIOD = 10, MAX_PERIOD = 32 };
 

@@ -1,4 +1,4 @@
-#include "problem/blend.h"
+#include "problem/precondition/blend.h"
 
 enum { BISECTIONS = 8 };
 

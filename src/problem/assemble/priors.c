@@ -1,5 +1,5 @@
 /* The priors' terms, and what is known of their normalising constant. */
-#include "problem/build.h"
+#include "problem/assemble/assemble.h"
 
 static bool check_pairing(wp_error *error, const wp_problem *problem, const wp_term_spec *spec,
                           const wp_filters *bank) {

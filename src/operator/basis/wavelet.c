@@ -1,7 +1,7 @@
 /* At each level the filter pair covers the inside of an axis. What it leaves at each end is a space of a few
  * dimensions, which is split into the part that polynomials have, which stays coarse, and details. */
 #include "backend/basis.h"
-#include "operator/basis.h"
+#include "operator/basis/basis.h"
 
 enum { MOMENTS = WP_WAVELET_MOMENTS, END_SIZE = WP_WAVELET_END_SIZE, MAX_STEPS = 48 };
 
