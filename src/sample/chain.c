@@ -139,9 +139,15 @@ void wp_ensemble_tune(wp_ensemble *ensemble, wp_phase next) {
     ensemble->phase = next;
     ensemble->goal = ensemble->sweeps = new_phase ? 0 : ensemble->sweeps;
     wp_record_recentre(&ensemble->record);
+    /* A tuning that was cut short would be saved as it is, and change every later draw. */
+    wp_monitor unwatched = {0};
+    wp_monitor *monitor = ensemble->request->stream->monitor ? ensemble->request->stream->monitor : &unwatched;
+    const bool patient = monitor->patient;
+    monitor->patient = true;
     for (const wp_move *const *move = ensemble->moves; *move; move++)
         if ((*move)->tune)
             (*move)->tune(ensemble, &pooled);
+    monitor->patient = patient;
     for (wp_chain *chain = ensemble->chains; chain < ensemble->chains + ensemble->options.chains; chain++) {
         chain->experience = (wp_experience){0};
         chain->sweep = new_phase ? 0 : chain->sweep;
