@@ -23,8 +23,8 @@ static bool add_digit(wp_error *error, const wp_stream *stream, const wp_fft *ff
 
 int32_t *wp_bin_cycles(wp_scope *scope, const wp_stream *stream, const wp_fft *fft, int axis) {
     int32_t *cycles = WP_NEW(scope, int32_t, fft->bins);
-    for (int64_t unit = 1; cycles && unit <= (int64_t)fft->shape.n[axis] / 2; unit *= EXACT)
-        if (!add_digit(scope->error, stream, fft, axis, unit, cycles))
-            return NULL;
-    return cycles;
+    const bool is_long = fft->shape.n[axis] / 2 >= (size_t)EXACT;
+    const bool found = cycles && add_digit(scope->error, stream, fft, axis, 1, cycles) &&
+                       (!is_long || add_digit(scope->error, stream, fft, axis, EXACT, cycles));
+    return found ? cycles : NULL;
 }
