@@ -1,6 +1,6 @@
 """Prints the tables of docs/benchmarks.md: python bench/suite [PATTERN]
 
-PATTERN is a regular expression that picks rows by their first two cells. All of them take about 40 minutes.
+PATTERN is a regular expression that picks rows by their first two cells. All of them take about half an hour.
 """
 
 import contextlib

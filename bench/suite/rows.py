@@ -47,7 +47,6 @@ SPECTRAL = Rival("NumPy spectral Gibbs, 30 sweeps", baselines.spectral_sweep, FI
 
 ROWS = [
     Row("default", FRAMED, [TRACES, SMALL, ODD, STACK], [GIBBS, UGLA]),
-    Row("default", FRAMED, [LARGE], [GIBBS], long=True),
     Row("default", {}, [SIM, CT, MATRIX], [GIBBS, UGLA]),
     Row("default", {}, WAVES, [Rival("NumPy distorted Born", lambda case: scattering.with_error_bars(case.shape[0]))]),
     Row("Gaussian prior", {"prior": "gaussian:laplacian", "noise": "gaussian"}, BLURS, [SELF_TUNED, RTO, SPECTRAL]),
