@@ -1,6 +1,6 @@
 """Prints the tables of docs/benchmarks.md: python bench/suite [PATTERN]
 
-PATTERN is a regular expression that picks rows by their first two cells. All of them take about half an hour.
+PATTERN is a regular expression that picks rows by their first two cells. All of them take about 20 minutes.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ import scipy.fft
 from cases import Case, case, unwrapped
 from peers import Goal
 from rows import BLURS, ROWS, Rival, Row
-from ways import Timing, through_c, time_all, time_python, words
+from ways import Timing, through_c, time_all, words
 
 import wellposed
 
@@ -59,17 +59,13 @@ def fastest_rival(row: Row, given: Case, timing: Timing) -> str:
 def print_row(row: Row, name: str, folder: Path) -> None:
     given = unwrapped(case(name)) if row.options.get("boundary") == "unknown" else case(name)
     command, options = row.command or given.command, given.inputs | row.options
-    if row.long:
-        t = time_python(command, options)
-        ours = f"| | {t.python:.3g} | |"
-    else:
-        t = time_all(command, options, folder)
-        limit = (
-            f"{t.one_thread / t.limit:.1f}"
-            if t.one_thread < LIMITED * t.limit and command not in ("linear", "scatter")
-            else ""
-        )
-        ours = f"{t.cli:.3g} | {t.c:.3g} | {t.python:.3g} | {t.one_thread / t.c:.1f} | {limit}"
+    t = time_all(command, options, folder)
+    limit = (
+        f"{t.one_thread / t.limit:.1f}"
+        if t.one_thread < LIMITED * t.limit and command not in ("linear", "scatter")
+        else ""
+    )
+    ours = f"{t.cli:.3g} | {t.c:.3g} | {t.python:.3g} | {t.one_thread / t.c:.1f} | {limit}"
     label = row.label + ("" if t.result.summary.get("converged", True) else " (not converged)")
     print(f"| {label} | `{command}` {name} | {ours} | {fastest_rival(row, given, t)} |", flush=True)
 

@@ -27,7 +27,6 @@ class Row(NamedTuple):
     rivals: list[Rival]
     descends: bool = False  # the rivals then take a Goal
     command: str = ""  # if not the case's own
-    long: bool = False  # only timed through Python
 
 
 TRACES, SMALL, ODD, LARGE, STACK = BLURS = ["1000 traces", "100²", "509×761", "4096²", "32×96×96"]
@@ -60,7 +59,6 @@ ROWS = [
     Row("`bernoulli-gaussian`", {"prior": "bernoulli-gaussian:identity"}, ["2000 spikes"], [SITES]),
     Row("`potts`", {"prior": "potts:identity"}, ["100² grains"], [SITES]),
     Row("`vb`", FRAMED | {"method": "vb"}, [TRACES, SMALL, ODD, STACK], [SHORT_GIBBS]),
-    Row("`vb`", FRAMED | {"method": "vb"}, [LARGE], [SHORT_GIBBS], long=True),
     Row("`vb`", {"method": "vb"}, [SIM, CT], [SHORT_GIBBS]),
     *(
         Row(f"`{name}`", FRAMED | {"method": name}, [ODD], [SHORT_GIBBS])

@@ -19,7 +19,7 @@ BUILD = find_library().parent
 class Timing(NamedTuple):
     python: float
     result: wellposed.Result
-    cli: float = 0  # 0 where it was not timed
+    cli: float = 0
     c: float = 0
     one_thread: float = 0
     limit: float = 0
